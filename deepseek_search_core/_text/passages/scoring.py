@@ -7,9 +7,9 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
+from ..words import fold
 from .terms import search_terms
 from .units import Unit
-from .words import fold
 
 _SATURATION = 1.2  # BM25's k1
 _LENGTH_PENALTY = 0.75  # BM25's b

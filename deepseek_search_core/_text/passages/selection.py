@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .breaks import natural_cut
+from ..breaks import natural_cut
 from .excerpt import GAP, Excerpt
 from .scoring import score_pages
 from .units import Unit, split_units, with_leads

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from .patterns import lazy_pattern
+from ..patterns import lazy_pattern
 
 LONGEST_ROW = 4_000
 _LONGEST_CODE_LINE = 400

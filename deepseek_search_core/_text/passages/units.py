@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .breaks import natural_cut, sentence_end
+from ..breaks import natural_cut, sentence_end
 from .layout import LONGEST_ROW, Block, read_blocks
 
 _SHORT_LINE = 120  # Code has often lost its fence, so a line this short is never split.

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from .breaks import natural_cut
-from .patterns import lazy_pattern
-from .vocabulary import UNSPACED_FILLER, UNSPACED_KEPT
-from .words import HAN, KANA, UNSPACED
+from ..breaks import natural_cut
+from ..patterns import lazy_pattern
+from ..vocabulary import UNSPACED_FILLER, UNSPACED_KEPT
+from ..words import HAN, KANA, UNSPACED
 
 _LONGEST_COMPOUND = 12
 

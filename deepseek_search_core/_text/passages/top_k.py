@@ -3,9 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from .breaks import natural_cut
+from ..breaks import natural_cut
+from .duplicates import Duplicates
 from .excerpt import Excerpt
-from .repeats import Repeats
 from .scoring import Scores, score_pages
 from .units import Unit, split_units, with_leads
 
@@ -28,9 +28,9 @@ def best_passages(
         return []
     share = min(max_chars, max(max_chars // k, _SHORTEST_SHARE))
     split = [(text, split_units(text, share)) for text in texts]
-    repeats = Repeats()
+    duplicates = Duplicates()
     pages = [
-        _Page(rank, text, units, scores, repeats)
+        _Page(rank, text, units, scores, duplicates)
         for rank, ((text, units), scores) in enumerate(
             zip(split, score_pages(split, question), strict=True)
         )
@@ -39,7 +39,7 @@ def best_passages(
     passages: list[_Passage] = []
     room = max_chars
     for page, seed in _seeds(pages):
-        if seed in page.taken or repeats.has(page.rank, page.unit_text(seed)):
+        if seed in page.taken or duplicates.has(page.rank, page.unit_text(seed)):
             continue
         passage = _Passage(page, seed)
         if not passage.start(room):
@@ -63,14 +63,14 @@ def best_passages(
 
 class _Page:
     def __init__(
-        self, rank: int, text: str, units: Sequence[Unit], scores: Scores, repeats: Repeats
+        self, rank: int, text: str, units: Sequence[Unit], scores: Scores, duplicates: Duplicates
     ) -> None:
         self.rank = rank
         self.text = text
         self.units = units
         self.scores = scores
         self.taken: set[int] = set()
-        self._repeats = repeats
+        self._duplicates = repeats
         self._bodies = [index for index, unit in enumerate(units) if not unit.is_heading]
 
     def unit_text(self, index: int) -> str:
@@ -87,11 +87,11 @@ class _Page:
         if not 0 <= index < len(self.units) or index in self.taken:
             return False
         text = self.unit_text(index)
-        return len(text) < _SHORTEST_REPEAT or not self._repeats.has(self.rank, text)
+        return len(text) < _SHORTEST_REPEAT or not self._duplicates.has(self.rank, text)
 
     def take(self, index: int) -> None:
         self.taken.add(index)
-        self._repeats.remember(self.rank, self.unit_text(index))
+        self._duplicates.remember(self.rank, self.unit_text(index))
 
 
 class _Passage:

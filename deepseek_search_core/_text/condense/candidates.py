@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from math import log2
 
+from ..patterns import lazy_pattern
+from ..vocabulary import HEDGES, NEGATIONS, filler_for, is_everyday
+from ..words import fold, grams, unspaced_run
 from .keywords import Keyword, Role
-from .patterns import lazy_pattern
-from .vocabulary import HEDGES, NEGATIONS, filler_for, is_everyday
-from .words import fold, grams, unspaced_run
 
 _ERROR_CODE = 6.0
 _IDENTIFIER = 3.0

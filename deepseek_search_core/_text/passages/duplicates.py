@@ -1,7 +1,7 @@
 """Recognising text that another page has already supplied."""
 
-from .patterns import lazy_pattern
-from .words import fold, grams
+from ..patterns import lazy_pattern
+from ..words import fold, grams
 
 _SHINGLE = 5
 _SAME_SHARE = 0.7
@@ -10,7 +10,7 @@ _number = lazy_pattern(r"\d+")
 _footnote = lazy_pattern(r"\[\d+\]")
 
 
-class Repeats:
+class Duplicates:
     """Remembers text by its overlapping groups of letters, so small edits do not hide a copy."""
 
     def __init__(self) -> None:

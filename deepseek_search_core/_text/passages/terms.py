@@ -4,10 +4,10 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from .condensing import condense
-from .patterns import lazy_pattern
-from .vocabulary import filler_for
-from .words import HAN, HANGUL, KANA, UNSPACED_ALPHABETS, fold, grams
+from ..condense import condense
+from ..patterns import lazy_pattern
+from ..vocabulary import filler_for
+from ..words import HAN, HANGUL, KANA, UNSPACED_ALPHABETS, fold, grams
 
 # Every term costs a pass over the page, so their number must not grow with the question.
 _LONGEST_QUESTION = 200

@@ -1,0 +1,1 @@
+"""Choosing the parts of pages that answer a question."""
