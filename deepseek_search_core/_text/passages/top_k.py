@@ -70,7 +70,7 @@ class _Page:
         self.units = units
         self.scores = scores
         self.taken: set[int] = set()
-        self._duplicates = repeats
+        self._duplicates = duplicates
         self._bodies = [index for index, unit in enumerate(units) if not unit.is_heading]
 
     def unit_text(self, index: int) -> str:
