@@ -1,13 +1,9 @@
 """What the stand-in can answer, faults included."""
 
-import asyncio
-import json
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
-
-from aiohttp import web
 
 _ERRORS = {
     400: ("invalid_request_error", "Invalid request"),
@@ -42,26 +38,3 @@ class Reply:
             "code": "invalid_request_error" if status < 500 else kind,
         }
         return cls(status, {"error": error}, **options)
-
-
-async def respond(request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
-    await asyncio.sleep(reply.delay)
-    body = reply.body if isinstance(reply.body, str | bytes) else json.dumps(reply.body)
-    data = body.encode() if isinstance(body, str) else body
-    headers = {"Content-Type": "application/json", **reply.headers}
-    if not reply.fault:
-        return web.Response(status=reply.status, body=data, headers=headers)
-
-    response = web.StreamResponse(status=reply.status, headers=headers)
-    response.content_length = len(data)
-    if reply.fault != "reset":
-        await response.prepare(request)
-    if reply.fault == "drip":
-        for index in range(len(data)):
-            await response.write(data[index : index + 1])
-            await asyncio.sleep(0.1)
-    elif request.transport:
-        if reply.fault == "truncate":
-            await response.write(data[: len(data) // 2])
-        request.transport.close()
-    return response

@@ -13,14 +13,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
-from aiohttp import web
+import h11
 
 from .._client import DeepSeekSearchClient
 from .._request.days import parse_day
 from . import _index, _rules
-from ._replies import Reply, respond
+from ._http import Connection
+from ._replies import Reply
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _BALANCE = {
@@ -130,34 +131,53 @@ class StandIn:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        asyncio.run_coroutine_threadsafe(self._stop(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
     async def _start(self) -> None:
-        server = web.Server(self._handle, access_log=None, handler_cancellation=True)
-        self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
-        await self._runner.setup()
-        await web.TCPSite(
-            self._runner, "127.0.0.1", self.port, ssl_context=self.tls, backlog=1024
-        ).start()
-        self.port = self._runner.addresses[0][1]
+        self._connections: set[Connection] = set()
+        self._server = await self._loop.create_server(
+            lambda: Connection(self._handle, self._connections),
+            "127.0.0.1",
+            self.port,
+            ssl=self.tls,
+            backlog=1024,
+        )
+        self.port = self._server.sockets[0].getsockname()[1]
 
-    async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        data = await request.read()
+    async def _stop(self) -> None:
+        # The other tasks are asyncio's, accepting connections. One cancelled unstarted would leak.
+        accepting: set[asyncio.Task[Any]] = set()
+        while unstarted := asyncio.all_tasks() - {asyncio.current_task(), *accepting}:
+            accepting |= unstarted
+            await asyncio.sleep(0)
+        self._server.close()
+        for task in accepting:
+            task.cancel()
+        await asyncio.gather(*accepting, return_exceptions=True)
+        while self._connections:
+            for connection in list(self._connections):
+                connection.transport.abort()
+            await asyncio.sleep(0)
+
+    def _handle(self, request: h11.Request, body: bytes, peer: object) -> Reply:
+        target = request.target.decode()
+        # A client that takes this for a proxy sends a whole URL.
+        url = urlsplit(f"//host{target}" if target.startswith("/") else target)
         received = Received(
-            request.path,
-            json.loads(data) if data else dict(request.query),
-            {name.lower(): value for name, value in request.headers.items()},
-            request.transport and request.transport.get_extra_info("peername"),
+            unquote(url.path),
+            json.loads(body) if body else dict(parse_qsl(url.query, keep_blank_values=True)),
+            {name.decode(): value.decode(errors="replace") for name, value in request.headers},
+            peer,
             time.monotonic(),
         )
         self.requests.append(received)
         reply = self._script.popleft() if self._script else None
         reply = reply or (self.override and self.override(received)) or self._answer(received)
         received.status = reply.status
-        return await respond(request, reply)
+        return reply
 
     def _answer(self, request: Received) -> Reply:
         routes: dict[str, Callable[[dict[str, Any]], Reply]] = {
