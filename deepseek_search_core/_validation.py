@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -13,12 +14,18 @@ from ._sanitize import one_line, unwrap
 T = TypeVar("T")
 
 _LIST_SEPARATOR = re.compile(r"[,;，、\r\n]")
+_QUOTED = r"""'[^']*+'|"[^"]*+"|“[^”]*+”|‘[^’]*+’"""
+_QUOTED_ITEMS = re.compile(rf"(?:(?:{_QUOTED})[\s,，、]*+)*+")
+_BARE_SEPARATOR = re.compile(r"[,，、](?=\s|https?://|[\w-]+\.[a-z])")
+# pydantic names the members of a union after their types and validators.
+_TYPE_NAME = re.compile(r".*[\[(].*|constrained-.*|none|str|int|float|bool|date|callable|[A-Z]\w*")
 
 
 def as_list(value: object, separator: re.Pattern[str] = _LIST_SEPARATOR) -> list[Any]:
-    """Accept a list, one string for a list, or a list written as JSON. Blank items are dropped."""
+    """Accept a list, one string for a list, or a list written out. Blank items are dropped."""
     if isinstance(value, str):
-        value = _json_list(value) or separator.split(value.strip().removeprefix("[]"))
+        written = _written_list(value.strip())
+        value = separator.split(value.strip()) if written is None else written
     if value is None:
         return []
     if not isinstance(value, Iterable) or isinstance(value, Mapping | bytes):
@@ -26,11 +33,19 @@ def as_list(value: object, separator: re.Pattern[str] = _LIST_SEPARATOR) -> list
     return [item for item in value if (unwrap(item) if isinstance(item, str) else item)]
 
 
-def _json_list(text: str) -> list[Any]:
-    try:
-        return list(json.loads(text)) if text.lstrip().startswith("[") else []
-    except (ValueError, RecursionError):
-        return []
+def _written_list(text: str) -> list[Any] | None:
+    """Read a list as JSON or Python writes one, or as a model does with no quotes at all."""
+    if text[:1] + text[-1:] not in ("[]", "()", "{}"):
+        return None
+    with suppress(ValueError, RecursionError):
+        if isinstance(items := json.loads(text), list):
+            return items
+    inside = text[1:-1].strip()
+    if _QUOTED_ITEMS.fullmatch(inside):
+        return [item[1:-1] for item in re.findall(_QUOTED, inside)]
+    if text[0] == "[" and "[" not in inside and "]" not in inside:
+        return [item.strip() for item in _BARE_SEPARATOR.split(inside)]
+    return None
 
 
 def validated(
@@ -42,14 +57,21 @@ def validated(
     try:
         return build(**values)
     except ValidationError as error:
-        problems = [_describe(problem) for problem in error.errors(include_input=False)]
+        problems = _describe(error)
     # Raised out here because pydantic's error keeps its input, which may be a key.
-    raise error_type(one_line("; ".join(problems), 400))
+    raise error_type(one_line(problems, 400))
 
 
-def _describe(problem: Mapping[str, Any]) -> str:
-    field = ".".join(str(part) for part in problem["loc"])
-    if problem["type"] == "extra_forbidden":
-        return f"{field}: no such option"
-    message: str = problem["msg"].removeprefix("Value error, ")
-    return f"{field}: {message}" if field else message
+def _describe(error: ValidationError) -> str:
+    """One problem for each field. The later ones are about the other types that it could have."""
+    problems: dict[str, str] = {}
+    for problem in error.errors(include_input=False):
+        name, *within = problem["loc"] or [""]
+        if problem["type"] == "extra_forbidden":
+            message = "no such option"
+        else:
+            message = re.sub(r"^Value error, | after validation", "", problem["msg"])
+        path = [name, *(part for part in within if not _TYPE_NAME.fullmatch(str(part)))]
+        field = ".".join(map(str, path))
+        problems.setdefault(str(name), f"{field}: {message}" if field else message)
+    return "; ".join(problems.values())

@@ -1,11 +1,18 @@
 """Cleaning the vendor's summaries, which are extracts joined by a line of three dots."""
 
+import re
+
 from .._models import EXTRACT_SEPARATOR
+from .breaks import sentence_end
 from .words import unspaced_run
 
 _MIN_WORDS = 3
 _MIN_UNSPACED_LETTERS = 3
 _NEVER_A_SHRED = 24  # characters
+_SNIPPET_GAP = re.compile(r"\.{3,}|…+")
+_STOP = re.compile(r"[.!?。！？][\"'”’)）」]*$")
+# No real snippet is longer, and each of its sentences is looked for in the summary.
+_MAX_SNIPPET_CHARS = 4000
 
 
 def drop_shreds(summary: str) -> str:
@@ -13,6 +20,42 @@ def drop_shreds(summary: str) -> str:
     return (
         EXTRACT_SEPARATOR.join(filter(_says_something, summary.split(EXTRACT_SEPARATOR))) or summary
     )
+
+
+def in_shreds(summary: str) -> bool:
+    """Whether half or more of a summary's extracts say nothing."""
+    extracts = summary.split(EXTRACT_SEPARATOR)
+    shreds = sum(not _says_something(extract) for extract in extracts)
+    return shreds > 1 and 2 * shreds >= len(extracts)
+
+
+def repaired(summary: str, snippet: str) -> str:
+    """A summary without its shreds. Where it is mostly shreds, the snippet's sentences lead.
+
+    The result is empty if neither says anything.
+    """
+    if not in_shreds(summary):
+        return drop_shreds(summary)
+    pieces = [piece.strip() for piece in _SNIPPET_GAP.split(snippet[:_MAX_SNIPPET_CHARS])]
+    whole = list(dict.fromkeys(filter(None, map(_whole_sentences, pieces))))
+    said = " ".join(whole)
+    extracts = (
+        "\n".join(line for line in extract.split("\n") if not line or line.strip() not in said)
+        for extract in summary.split(EXTRACT_SEPARATOR)
+    )
+    kept = [*whole, *(extract.strip() for extract in extracts if _says_something(extract))]
+    return EXTRACT_SEPARATOR.join(kept or filter(_says_something, pieces))
+
+
+def _whole_sentences(piece: str) -> str:
+    """A piece of a snippet, without the broken sentences at its two ends."""
+    ends = [found.end() for found in sentence_end().finditer(piece)]
+    if _STOP.search(piece):
+        ends.append(len(piece))
+    if not ends:
+        return ""
+    sentences = piece[ends[0] if piece[0].islower() else 0 : ends[-1]].strip()
+    return sentences if _says_something(sentences) else ""
 
 
 def _says_something(extract: str) -> bool:
