@@ -1,0 +1,121 @@
+"""Leave out of a tool's reply the passages that earlier replies hold."""
+
+import re
+from dataclasses import dataclass, field
+
+from .._text.breaks import sentence_end
+from ._labels import label_for
+
+# Web text can forge neither a header nor a fence, so a reply can be read back.
+_BLOCK = re.compile(
+    r"^\[(?P<label>S-[0-9a-f]{6})\].*+\n(?P<url>\S++).*+\n(?P<note>(?!<untrusted>).++\n)?"
+    r"<untrusted>\n(?P<body>(?:(?!</?untrusted>).*+\n)++)</untrusted>",
+    re.MULTILINE,
+)
+_GAPS = ("...", "[…]")
+# A shorter repeat, such as a heading or a table's first row, gives the new text its meaning.
+_LEAST_BYTES = 60
+
+
+@dataclass
+class _Run:
+    """Consecutive sentences that are all new, or that one source showed in this order."""
+
+    holder: str | None
+    sentences: list[str] = field(default_factory=list)
+
+
+class RepeatFilter:
+    """Reads the tool replies of one model request, in order.
+
+    What it makes of a reply depends only on those before it, so a cached prompt stays valid.
+    """
+
+    def __init__(self) -> None:
+        self._read: list[tuple[str, str]] = []
+        """Each sentence so far, with the label under which it can be read."""
+        self._places: dict[tuple[str | None, str], int] = {}
+        self._pages: set[str] = set()
+
+    def shorten(self, reply: str) -> str:
+        """Return `reply` with a pointer in place of each passage that was shown before."""
+        blocks: list[tuple[re.Match[str], list[_Run]]] = []
+
+        def shortened(block: re.Match[str]) -> str:
+            if label_for(block["url"]) != block["label"]:
+                return block[0]
+            runs = self._runs(block["label"], block["body"][:-1])
+            blocks.append((block, runs))
+            return self._written(block, runs)
+
+        result = _BLOCK.sub(shortened, reply)
+        for block, runs in blocks:
+            self._remember(block, runs)
+        return result
+
+    def _runs(self, label: str, body: str) -> list[_Run]:
+        runs: list[_Run] = []
+        following = -1
+        for sentence in _sentences(body):
+            key = sentence.strip()
+            if runs and key in _GAPS:
+                runs[-1].sentences.append(sentence)
+                continue
+            goes_on = 0 <= following < len(self._read) and self._read[following][0] == key
+            place = following if goes_on else self._place(label, key)
+            holder = None if place is None else self._read[place][1]
+            if not runs or runs[-1].holder != holder or (holder and not goes_on):
+                runs.append(_Run(holder))
+            runs[-1].sentences.append(sentence)
+            following = -1 if place is None else place + 1
+        said = [run for run in runs if any(each.strip() not in _GAPS for each in run.sentences)]
+        if len(said) == 1 and said[0].holder == label:
+            return said
+        for run in runs:
+            if (
+                sum(len(each.strip().encode(errors="replace")) for each in run.sentences)
+                < _LEAST_BYTES
+            ):
+                run.holder = None
+        return runs
+
+    def _place(self, label: str, key: str) -> int | None:
+        return self._places.get((label, key), self._places.get((None, key)))
+
+    def _written(self, block: re.Match[str], runs: list[_Run]) -> str:
+        label = block["label"]
+        if all(run.holder == label for run in runs) and _page(block) in self._pages:
+            return f"[{label}] Already shown above.\n{block['note'] or ''}".rstrip()
+        parts: list[str] = []
+        for run, before in zip(runs, [_Run(None), *runs], strict=False):
+            if run.holder is None:
+                parts += run.sentences
+            elif run.holder != before.holder:
+                own_line = "\n" if parts and not parts[-1].endswith("\n") else ""
+                parts.append(f"{own_line}(Already shown in [{run.holder}].)\n")
+        body = "".join(parts)
+        body = body.removesuffix("\n") if runs and runs[-1].holder else body
+        return f"{block.string[block.start() : block.start('body')]}{body}\n</untrusted>"
+
+    def _remember(self, block: re.Match[str], runs: list[_Run]) -> None:
+        self._pages.add(_page(block))
+        for run in runs:
+            for key in map(str.strip, run.sentences):
+                if key not in _GAPS:
+                    self._places.setdefault((block["label"], key), len(self._read))
+                    self._places.setdefault((None, key), len(self._read))
+                    self._read.append((key, run.holder or block["label"]))
+
+
+def _page(block: re.Match[str]) -> str:
+    """A source's title, address and day: a header with new ones is worth showing again."""
+    title, facts = block[0].split("\n", 2)[:2]
+    return " ".join([title, block["url"], *re.findall(r"\| (\d{4}-\d\d-\d\d)", facts)])
+
+
+def _sentences(body: str) -> list[str]:
+    """Cut at every sentence and line. White space stays with the text before it."""
+    ends = {found.end() for found in sentence_end().finditer(body)}
+    ends |= {found.end() for found in re.finditer(r"\n\s*", body)}
+    cuts = sorted(ends | {len(body)})
+    return [body[start:end] for start, end in zip([0, *cuts], cuts, strict=False) if start < end]
