@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from ._errors import DeepSeekSearchError, InvalidRequestError
+from ._errors import ConfigurationError, DeepSeekSearchError, InvalidRequestError
 from ._sanitize import one_line, unwrap
 
 T = TypeVar("T")
@@ -58,8 +58,14 @@ def validated(
         return build(**values)
     except ValidationError as error:
         problems = _describe(error)
+        if any(map(_is_misconfiguration, error.errors(include_input=False))):
+            error_type = ConfigurationError
     # Raised out here because pydantic's error keeps its input, which may be a key.
     raise error_type(one_line(problems, 400))
+
+
+def _is_misconfiguration(problem: Mapping[str, Any]) -> bool:
+    return isinstance(problem.get("ctx", {}).get("error"), ConfigurationError)
 
 
 def _describe(error: ValidationError) -> str:
