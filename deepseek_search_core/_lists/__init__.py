@@ -1,0 +1,1 @@
+"""Lists of URLs as people and sites keep them."""

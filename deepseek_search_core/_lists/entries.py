@@ -1,0 +1,67 @@
+"""What every kind of list is read into."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._errors import DeepSeekSearchError, InvalidRequestError
+from .._sanitize import one_line, unwrap
+
+_WITH_SCHEME = re.compile(r"https?://\S", re.IGNORECASE)
+_BARE = re.compile(
+    r"(?://)?(?:(?:[\w-]{1,63}\.){1,20}(?P<ending>[^\W\d_]{2,24}|xn--[\w-]+)\.?"
+    r"|\d{1,3}(?:\.\d{1,3}){3}|localhost)(?::\d+)?(?P<path>[/?#]|$)",
+    re.IGNORECASE,
+)
+_FILE_ENDING = re.compile(
+    r"txt|[ct]sv|xml|gz|md|rss|atom|jsonl?|ya?ml|xlsx?|ods|docx?|pdf|html?|php|png|jpe?g|js",
+    re.IGNORECASE,
+)
+_LASTMOD = re.compile(r"last[ _-]?mod(?:ified)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    url: str
+    lastmod: str | None = None
+    metadata: Mapping[str, Any] | None = None
+
+    @classmethod
+    def with_metadata(cls, url: str, metadata: Mapping[str, Any]) -> "Entry":
+        dates = (value for key, value in metadata.items() if _LASTMOD.fullmatch(key) and value)
+        return cls(url, next(map(str, dates), None), metadata)
+
+
+@dataclass
+class UrlList:
+    entries: list[Entry] = field(default_factory=list)
+    sitemaps: list[str] = field(default_factory=list)
+    """The further lists that a sitemap index names."""
+    failures: dict[str, DeepSeekSearchError] = field(default_factory=dict)
+    """Cells that are not URLs, and lists that could not be read."""
+    whole: bool = True
+    """False if a page may still belong although it is not here."""
+
+    def extend(self, other: "UrlList") -> None:
+        self.entries += other.entries
+        self.failures |= other.failures
+        self.whole &= other.whole
+
+    def refuse(self, place: str, text: str, problem: str = "is not a URL") -> None:
+        self.failures[place] = InvalidRequestError(f'{place}: "{one_line(text, 80)}" {problem}.')
+
+
+def has_scheme(text: str) -> bool:
+    return bool(_WITH_SCHEME.match(unwrap(text)))
+
+
+def starts_as_url(text: str) -> bool:
+    """Whether text is meant as a web address. The client judges whether it is a good one."""
+    return has_scheme(text) or (bool(_BARE.match(unwrap(text))) and not is_file_name(text))
+
+
+def is_file_name(text: str) -> bool:
+    """Whether `https://` in front would turn a file's name, such as `urls.txt`, into a host."""
+    bare = _BARE.match(unwrap(text))
+    return bool(bare and not bare["path"] and _FILE_ENDING.fullmatch(bare["ending"] or ""))

@@ -1,0 +1,105 @@
+"""Tell which kind of list some bytes are, and read it."""
+
+import gzip
+import io
+import json
+import re
+import zlib
+from typing import NoReturn
+
+from .._errors import InvalidRequestError
+from .._sanitize import one_line
+from .entries import UrlList
+from .lines import read_lines
+from .markdown import read_markdown
+from .tables import read_table, table_delimiter
+from .xml import read_xml
+
+MAX_BYTES = 50 * 1024 * 1024  # the sitemap protocol's own limit
+_MAX_MARKDOWN_CHARS = 5_000_000
+_MOST_BAD_LINES = 20
+
+_UNREAD = {
+    b"PK\x03\x04": "an Excel, Word or zip file",
+    b"\xd0\xcf\x11\xe0": "an Excel or Word file",
+    b"%PDF": "a PDF",
+    b"{\\rtf": "rich text",
+}
+_HTML = re.compile(r"<(?:!doctype (?:html|netscape)|html|head|body)\b", re.IGNORECASE)
+_XML = re.compile(r"<\?xml|<(?:\w+:)?(?:urlset|sitemapindex|rss|RDF|feed)\b")
+_MARKDOWN_LINK = re.compile(r"\]\([^\s()]{1,2000}[\s()]|^\[[^\]\n]{1,200}\]: +\S", re.MULTILINE)
+
+
+def read_list(data: bytes, name: str, base: str | None = None) -> UrlList:
+    """`name` is for messages, and its ending is a hint. `base` is the list's own URL, if any."""
+    text = _decoded(data, name)
+    listed = _parsed(text, name, base)
+    if "\ufffd" in text and any("\ufffd" in f"{it.url}{it.metadata}" for it in listed.entries):
+        lines = enumerate(text.splitlines(), 1)
+        number = next(at for at, line in lines if "\ufffd" in line and not line.startswith("#"))
+        raise InvalidRequestError(f"Line {number} of {name} is not UTF-8. Save it as UTF-8.")
+    bad, good = len(listed.failures), len(listed.entries) + len(listed.sitemaps)
+    if bad and (not good or bad > max(_MOST_BAD_LINES, good)):
+        first = next(iter(listed.failures.values()))
+        raise InvalidRequestError(f"{name} does not look like a list of URLs. {first}")
+    if not good:
+        raise NoUrlsError(f"No URLs were found in {name}. List one on each line.")
+    return listed
+
+
+class NoUrlsError(InvalidRequestError):
+    """A list is sound, but empty."""
+
+
+def _decoded(data: bytes, name: str) -> str:
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InvalidRequestError(f"{name} is a damaged gzip file: {error}.") from None
+    if len(data) > MAX_BYTES:
+        raise InvalidRequestError(f"{name} is over 50 MB, the limit for one list. Split it.")
+    for start, kind in _UNREAD.items():
+        if data.startswith(start):
+            _refuse(name, kind)
+    text = data.decode(json.detect_encoding(data), "replace")
+    if "\0" in text:
+        _refuse(name, "not text")
+    return text
+
+
+def _parsed(text: str, name: str, base: str | None) -> UrlList:
+    start, ending = text.lstrip()[:2000], name.lower().removesuffix(".gz")
+    if start.startswith("<") and not ending.endswith(".md"):
+        if _XML.search(start) and not _HTML.search(start[:200]):
+            return read_xml(text, name, base)
+        if _HTML.search(start):
+            _refuse(name, "an HTML page")
+    if re.match(r'\{\s*"|\[\s*["{\[]', start):
+        return read_lines("\n".join(_json_strings(text, name)), name)
+    if ending.endswith((".md", ".markdown")) or (
+        _MARKDOWN_LINK.search(text) and not ending.endswith((".csv", ".tsv"))
+    ):
+        if len(text) > _MAX_MARKDOWN_CHARS:
+            raise InvalidRequestError(f"{name} is over 5 MB, the limit for Markdown. Split it.")
+        return read_markdown(text, name, base)
+    if delimiter := table_delimiter(text, name):
+        return read_table(text, delimiter, name)
+    return read_lines(text, name)
+
+
+def _json_strings(text: str, name: str) -> list[str]:
+    try:
+        items = json.loads(text)
+    except (ValueError, RecursionError):
+        items = None
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        _refuse(name, "JSON other than a list of strings")
+    return [one_line(item) for item in items]
+
+
+def _refuse(name: str, kind: str) -> NoReturn:
+    raise InvalidRequestError(
+        f"{name} is {kind}, which is not read. A list can be plain text, CSV, TSV, Markdown, "
+        "a sitemap, RSS or Atom."
+    )

@@ -1,0 +1,64 @@
+"""Plain text: URLs a line at a time, among bullets, labels and notes."""
+
+import re
+
+from .._sanitize import unwrap
+from .entries import Entry, UrlList, has_scheme, starts_as_url
+
+_BULLET = re.compile(r"(?:[-*+•]|\d{1,6}[.)])\s+(?:\[[ x]\]\s+)?|\d{1,6}、")
+# A `#` starts a comment only after a space, as it is also part of URLs.
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//\s)")
+_NOTE = re.compile(r"\s[-–—|]{1,2}\s|\s\(")
+# A comma may be part of a URL, so it separates only before a space or another URL.
+_GAP = re.compile(r"\s+|(?<=[,;|，；、：（])(?=[\"']?https?://)|(?<=\w:)(?=https?://)")
+_FILE_WITH_SPACES = re.compile(r"https?://[^/\s]+/[^,;:]*\.(?:pdf|html?|docx?|txt)", re.IGNORECASE)
+_COLUMNS = re.compile(r"[^?]*?[,;][^\W\d_]")
+
+
+def read_lines(text: str, name: str) -> UrlList:
+    listed = UrlList()
+    for number, raw in enumerate(text.splitlines(), 1):
+        line = _COMMENT.split(raw, maxsplit=1)[0].strip()
+        if not re.search(r"\w", line):
+            continue
+        place, urls = f"Line {number} of {name}", urls_in(line)
+        if len(urls) == 1 and _COLUMNS.match(urls[0]) and re.search(r"\s\w", _before_note(line)):
+            listed.refuse(place, line, "may be a URL or a table's row. Give a table a header")
+        elif urls:
+            listed.entries += map(Entry, urls)
+        elif not (line.endswith((":", "：")) or (not listed.entries and _is_heading(line))):
+            listed.refuse(place, line)
+    return listed
+
+
+def urls_in(line: str) -> list[str]:
+    """The URLs on a line, without what a person wrote around them."""
+    if bullet := _BULLET.match(line):
+        line = line[bullet.end() :]
+    return _urls(_before_note(line)) or [url for url in _urls(line) if has_scheme(url)][:1]
+
+
+def _before_note(line: str) -> str:
+    return _NOTE.split(line, maxsplit=1)[0].strip()
+
+
+def _urls(text: str) -> list[str]:
+    words = _GAP.split(text)
+    if _FILE_WITH_SPACES.fullmatch(text) and not words[0].endswith(("/", ".html", ".htm")):
+        return [text]
+    words = [word for word in map(_trimmed, words) if word]
+    # Among other words, only a scheme tells `example.com` from `Node.js`.
+    if all(map(starts_as_url, words)):
+        return words
+    first = words[:1] if starts_as_url(words[0]) else []
+    return [word for word in words if has_scheme(word)] or first
+
+
+def _trimmed(word: str) -> str:
+    word = unwrap(word.rstrip(",;|，；、。").lstrip("(（")).removesuffix(":")
+    unpaired = word.endswith((")", "）")) and "(" not in word and "（" not in word
+    return word[:-1] if unpaired else word
+
+
+def _is_heading(line: str) -> bool:
+    return "/" not in line and not re.search(r"[^\W\d][.,]\w", line)

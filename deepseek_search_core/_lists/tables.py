@@ -1,0 +1,153 @@
+"""CSV and TSV, as spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+
+from .._errors import InvalidRequestError
+from .._sanitize import one_line, unwrap
+from .entries import Entry, UrlList, has_scheme, starts_as_url
+from .lines import urls_in
+
+_Row = tuple[int, list[str]]
+
+_DELIMITERS = "\t;,"
+_SAMPLE_CHARS = 100_000
+_URL_NAME = re.compile(r"urls?|links?|address|loc|href|网址|链接", re.IGNORECASE)
+# What follows a comma inside a URL: `Paris,_Texas`, `@48.85,2.35`, `w_90,h_90/a`.
+_REST_OF_URL = re.compile(r"[_%+]|-?\d+\.\d|\S*[/=]")
+
+
+def table_delimiter(text: str, name: str) -> str | None:
+    """The character between the columns, or None if the text is not a table."""
+    sample = text[:_SAMPLE_CHARS]
+    scores = {each: _score(_rows(sample, each, name), each, name) for each in _DELIMITERS}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else None
+
+
+def read_table(text: str, delimiter: str, name: str) -> UrlList:
+    header, rows = _split_header(_rows(text, delimiter, name, strict=True))
+    width = len(header) or max(len(cells) for _, cells in rows)
+    names = _column_names(header or [""] * width)
+    column = _url_column(names, rows, name)
+    filled = {at for _, cells in rows for at, cell in enumerate(cells) if cell}
+    kept = [at for at in range(width) if at != column and (at in filled or any(header[at:][:1]))]
+
+    listed = UrlList()
+    for number, cells in rows:
+        place = f"Row {number} of {name}"
+        cells += [""] * (width - len(cells))
+        if cells[:width] == header:
+            continue  # repeated where two exports were joined
+        if any(cells[width:]):
+            listed.refuse(place, delimiter.join(cells), "has more cells than the header")
+            listed.whole = False
+        elif urls := urls_in(cells[column]):
+            metadata = {names[at]: cells[at] for at in kept}
+            listed.entries += (Entry.with_metadata(url, metadata) for url in urls)
+        elif cells[column]:
+            listed.refuse(place, cells[column])
+        else:
+            listed.refuse(place, " ".join(cells), "has no URL")
+    return listed
+
+
+def _rows(text: str, delimiter: str, name: str, *, strict: bool = False) -> list[_Row]:
+    """The rows that are neither empty nor comments, each with its line number."""
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows: list[_Row] = []
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not re.match(r"#\s+\S|#https?:|```", cells[0]):
+                rows.append((reader.line_num, cells))
+    except csv.Error as error:
+        raise InvalidRequestError(
+            f"Cannot read line {reader.line_num} of {name}: {error}."
+        ) from None
+    if strict and rows and text.count('"') % 2 and "\n" in rows[-1][1][-1]:
+        raise InvalidRequestError(f"A quotation mark in {name} is never closed.")
+    return rows
+
+
+def _score(rows: list[_Row], delimiter: str, name: str) -> int:
+    """How many rows bear this delimiter out. 0 if it is only part of URLs, or of notes."""
+    header, body = _split_header(rows)
+    body = [row for row in body if any(map(starts_as_url, row[1]))]
+    clean = [cells for _, cells in body if len(cells) > 1 and any(map(_is_only_url, cells))]
+    if len(header) > 1 and clean and (len(clean) * 2 >= len(body) or _is_named(header)):
+        return len(clean) + len(rows)
+    if not body or len(clean) < len(body) * 0.8:
+        return 0
+    others = [cell for cells in clean for cell in cells if not starts_as_url(cell)]
+    if not any(others) and not name.lower().endswith((".csv", ".tsv")):
+        return 0  # several URLs to a line
+    if all(cell and _REST_OF_URL.match(cell) for cell in others) and delimiter != "\t":
+        return 0
+    plain = all(re.fullmatch(r"\S+", cell) for cell in others)
+    if plain and delimiter != "\t" and all(starts_as_url(cells[0]) for cells in clean):
+        if all("?" in cells[0] for cells in clean):
+            return 0
+        if not name.lower().endswith(".csv"):
+            if len(clean) == 1:
+                return 0
+            raise InvalidRequestError(
+                f'In {name}, "{one_line(delimiter.join(clean[0]), 80)}" may be a URL or a '
+                "table's row. Give a table a header, or put each URL in double quotes."
+            )
+    return len(clean)
+
+
+def _is_only_url(cell: str) -> bool:
+    return starts_as_url(cell) and len(unwrap(cell).split()) == 1
+
+
+def _is_named(cells: list[str]) -> bool:
+    return any(_URL_NAME.fullmatch(cell) for cell in cells)
+
+
+def _split_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
+    """The header, if there is one, and the rows after it. Titles above it are dropped."""
+    first = next(
+        (at for at, (_, cells) in enumerate(rows) if any(map(starts_as_url, cells))), len(rows)
+    )
+    above = [cells for _, cells in rows[:first]]
+    # Below the header there may be rows without a URL, so of equals the first is taken.
+    header = max(above, key=lambda cells: (_is_named(cells), sum(map(bool, cells))), default=[])
+    if sum(map(bool, header)) < 2 and not _is_named(header):
+        return [], rows[first:]
+    return header, rows[above.index(header) + 1 :]
+
+
+def _column_names(header: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for number, cell in enumerate(header, 1):
+        name = one_line(cell) or f"column_{number}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+    return names
+
+
+def _url_column(names: list[str], rows: list[_Row], name: str) -> int:
+    cells = [(at, cell) for _, row in rows for at, cell in enumerate(row[: len(names)])]
+    possible = Counter(at for at, cell in cells if starts_as_url(cell))
+    certain = Counter(at for at, cell in cells if has_scheme(cell))
+    # A note that links somewhere does not make its column a rival.
+    common = [at for at in possible if possible[at] * 2 > max(possible.values())]
+    for columns in (
+        [at for at in possible if _URL_NAME.fullmatch(names[at])],
+        [at for at in common if certain[at]],
+        common,
+    ):
+        if len(columns) == 1:
+            return columns[0]
+        if columns:
+            break
+    rivals = ", ".join(f'"{one_line(names[at], 40)}"' for at in sorted(columns)[:5]) or "none"
+    raise InvalidRequestError(
+        f'{name} has no clear URL column (candidates: {rivals}). Name just one of them "url".'
+    )

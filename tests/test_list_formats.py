@@ -1,0 +1,110 @@
+import gzip
+
+import pytest
+
+from deepseek_search_core import InvalidRequestError
+from deepseek_search_core._lists.formats import read_list
+
+A, B = "https://example.com/a", "https://example.com/b"
+SITEMAP = f"""<?xml version="1.0" encoding="UTF-8"?>
+<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:image="urn:image">
+<url><image:image><image:loc>{A}.png</image:loc></image:image><loc> {A} </loc></url>
+<url><loc><![CDATA[{B}]]></loc><lastmod>2026-01-02</lastmod></url></urlset>"""
+RSS = f"""<rss version="2.0"><channel><link>https://example.com/</link>
+<item><title>A</title><link>{A}</link></item><item><guid>{B}</guid></item></channel></rss>"""
+ATOM = f"""<feed xmlns="http://www.w3.org/2005/Atom"><link href="https://example.com/"/>
+<entry><link rel="edit" href="{A}/edit"/><link href="{A}"/></entry>
+<entry><link rel="alternate" href="{B}"/></entry></feed>"""
+LLMS = f"""# Harbour\n\n> Tides, and Node.js.\n\n![logo]({A}.png)\n\n## Docs
+- [A, the first]({A}): notes\n- {B}\n- [Top](#top)\n\n```\ncurl {A}/api\n```"""
+
+
+def read(content, name="list"):
+    return read_list(content.encode() if isinstance(content, str) else content, name)
+
+
+def found(content, name="list"):
+    listed = read(content, name)
+    assert not listed.failures
+    return [entry.url for entry in listed.entries]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"{A}\n{B}",
+        f"Reading list\n\n1. {A} -- the home page, see also {A}/x\n- <{B}> (later)\n",
+        f"Home: {A}\nAbout us - {B}  # new\n",
+        f"{A} the home page\n{B}\tAbout",
+        f"{A}, {B}",
+        f'["{A}", "{B}"]',
+        f"{A},Home page,Ann\n{B},About,Bo\n",
+        f"{A}\tHome\n{B}\tAbout\n",
+        f'sep=;\nExport of 3 May;;\n\nTitle;URL;Owner\n"Home; too";{A};Ann\n;;\nA, b;{B};Bo\n',
+        f"url\n{A}\n{B}\n".encode("utf-16"),
+        f"image,url\n{A}.png,{A}\n{B}.png,{B}\n",
+        f"name,page\nNode.js,{A}\nVue.io,{B}\n",
+        SITEMAP,
+        "\n" + SITEMAP,
+        gzip.compress(SITEMAP.encode()),
+        RSS,
+        ATOM,
+        LLMS,
+    ],
+)
+def test_each_format_gives_its_urls_and_nothing_else(content):
+    assert found(content) == [A, B]
+
+
+@pytest.mark.parametrize(
+    "urls",
+    [
+        ["https://example.com/wiki/Paris,_Texas", "https://example.com/wiki/Rome,_Ohio"],
+        ["https://example.com/@48.85,2.35", "https://example.com/@41.9,12.5"],
+        ["https://example.com/?tags=a,b", "https://example.com/?tags=c,d"],
+        [f"{A},b", f"{A};jsessionid=1", B],
+        ["https://example.com/wiki/Tide_(sea)", "https://example.com/annual report.pdf"],
+        [f"https://archive.example.com/2020/{A}", f"https://example.com/?to={B}"],
+        ["example.com", "例子.中国/潮", "example.com:8443/a.txt"],
+    ],
+)
+def test_punctuation_inside_a_url_stays(urls):
+    assert found("\n".join(urls)) == urls
+
+
+def test_a_cell_that_is_not_a_url_is_called_that():
+    listed = read(f"url,owner\nN/A,Cy\n{A},Ann\nurls.txt,Di\n", "pages.csv")
+    assert [(entry.url, entry.metadata) for entry in listed.entries] == [(A, {"owner": "Ann"})]
+    assert list(map(str, listed.failures.values())) == [
+        'Row 2 of pages.csv: "N/A" is not a URL.',
+        'Row 4 of pages.csv: "urls.txt" is not a URL.',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"PK\x03\x04rest", "Excel"),
+        (b"%PDF-1.7", "a PDF"),
+        ("<!DOCTYPE html><html><a href='https://example.com'>", "HTML"),
+        ('{"urls": []}', "JSON"),
+        ("<?xml version='1.0'?><opml/>", "not a sitemap"),
+        (SITEMAP[:-20], "not well-formed"),
+        (gzip.compress(SITEMAP.encode())[:-20], "damaged"),
+        (f"<?xml version='1.0'?><!DOCTYPE x [<!ENTITY e '{A}'>]><urlset/>", "entities"),
+        (f"old,new\n{A},{B}\n", 'no clear URL column.*"old", "new"'),
+        (f"{A},Home\n{B},About\n", "may be a URL or a table's row"),
+        (f'url,title\n{A},"Home\n{B},About\n', "never closed"),
+        (f"url,owner\n{A},Zoë".encode("cp1252"), "Line 2 .* not UTF-8"),
+        ("name,owner\nHome,Ann\n", "does not look like a list of URLs"),
+        ("# nothing yet\n", "No URLs"),
+    ],
+)
+def test_a_list_that_cannot_be_read_gets_one_message(content, cause):
+    with pytest.raises(InvalidRequestError, match=cause):
+        read(content)
+
+
+def test_a_list_is_bounded_after_unpacking():
+    with pytest.raises(InvalidRequestError, match="over 50 MB"):
+        read(gzip.compress(b"\n" * 2**20) * 51)
