@@ -9,7 +9,7 @@ from ._terminal import complain
 
 def require(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        from deepseek_search_core.surfaces import missing_extra
+        from deepseek_search_core.components import missing_extra
 
         complain(missing_extra(extra))
         sys.exit(1)

@@ -5,7 +5,7 @@ import signal
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -54,7 +54,10 @@ def search(
     min_authority: Annotated[int | None, Option(help="From 0 to 4; 3 is authoritative.")] = None,
     ori_question: Annotated[str | None, Option(help="The question behind the query.")] = None,
     localization: Annotated[str | None, Option(help="An IP address to localise for.")] = None,
-    long_query: Annotated[str, Option(help="condense or error.")] = "condense",
+    long_query: Annotated[
+        Literal["condense", "error"], Option(help="For a query over 128 characters.")
+    ] = "condense",
+    sort: Annotated[Literal["relevance", "date"], Option(help="The order.")] = "relevance",
     refresh: Refresh = False,
     json: Json = False,
     base_url: BaseUrl = None,
@@ -83,6 +86,7 @@ def search(
         ori_question=ori_question,
         localization=localization,
         long_query=long_query,
+        sort=sort,
     )
     show_results(results, json=json)
 
@@ -110,8 +114,7 @@ def doctor(
     base_url: BaseUrl = None,
 ) -> None:
     """Check the set-up. Uses no network without --live."""
-    from deepseek_search_core.surfaces.diagnosis import diagnose
-
+    from ._doctor import diagnose
     from ._terminal import complain, say
 
     failed = []
@@ -141,12 +144,12 @@ def mcp(
 ) -> None:
     """Serve the search and fetch tools to an MCP host."""
     require("mcp", "mcp")
-    from deepseek_search_core.surfaces import ToolSet
+    from deepseek_search_core.components import Toolkit
 
     from ._mcp_http import serve_http
     from ._mcp_server import SearchServer
 
-    tools = ToolSet(
+    tools = Toolkit(
         base_url=base_url,
         include_domains=_joined(include_domains),
         exclude_domains=_joined(exclude_domains),
@@ -161,5 +164,5 @@ def mcp(
         serve_http(SearchServer(tools), host, port, token)
 
 
-def _joined(values: list[str] | None) -> str:
-    return ",".join(values or [])
+def _joined(values: list[str] | None) -> str | None:
+    return None if values is None else ",".join(values)

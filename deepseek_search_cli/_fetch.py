@@ -15,7 +15,7 @@ from deepseek_search_core import (
     InvalidRequestError,
     select_passages,
 )
-from deepseek_search_core.surfaces import Loading, Record, shown_url, url_list
+from deepseek_search_core.components import Loader, Record, shown_url, url_list
 
 from ._terminal import as_json, complain, harmless, note, say
 
@@ -39,7 +39,7 @@ def fetch_pages(
         if out.is_file():
             raise InvalidRequestError(f"--out takes a folder, and {out} is a file.")
         out.mkdir(parents=True, exist_ok=True)
-    loading = Loading(
+    loading = Loader(
         client=client,
         urls=urls,
         refresh=refresh,
@@ -54,7 +54,7 @@ def fetch_pages(
 
     rows, fetched = [], 0
     try:
-        for page in loading._load(as_page, {}, lazy=True):
+        for page in loading.lazy_load(as_page):
             fetched += 1
             if out:
                 path = out / _file_name(page["url"])

@@ -12,7 +12,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from deepseek_search_core import ConfigurationError
-from deepseek_search_core.surfaces import is_loopback
+from deepseek_search_core.components import is_loopback
 
 from ._terminal import note
 

@@ -8,9 +8,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from deepseek_search_core import DeepSeekSearchError, InvalidRequestError
-from deepseek_search_core.surfaces import ToolSet, arun, for_the_model
-from deepseek_search_core.surfaces.diagnosis import DISTRIBUTION, version_of
-from deepseek_search_core.surfaces.guides import OPERATOR_GUIDE, research_prompt
+from deepseek_search_core.components import Toolkit, for_the_model
+
+from ._doctor import DISTRIBUTION, version_of
+from ._mcp_guides import OPERATOR_GUIDE, research_prompt
 
 _READ_ONLY = types.ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=True
@@ -28,9 +29,9 @@ _OUTPUT_SCHEMA = {
 
 
 class SearchServer(MCPServer[Any]):
-    def __init__(self, tools: ToolSet) -> None:
+    def __init__(self, tools: Toolkit) -> None:
         super().__init__("deepseek-search", version=version_of(DISTRIBUTION), log_level="WARNING")
-        self._web_tools = {tool.name: tool for tool in tools._tools()}
+        self._web_tools = {tool.name: tool for tool in tools.tools()}
 
         @self.prompt("web-research", description="Research a topic on the web, citing sources.")
         def web_research(
@@ -52,7 +53,7 @@ class SearchServer(MCPServer[Any]):
             types.Tool(
                 name=tool.name,
                 description=tool.description,
-                input_schema=tool.arguments_model.model_json_schema(),
+                input_schema=tool.parameters,
                 output_schema=_OUTPUT_SCHEMA,
                 annotations=_READ_ONLY,
             )
@@ -65,10 +66,10 @@ class SearchServer(MCPServer[Any]):
         if name not in self._web_tools:
             raise ToolError(f"No such tool. Use {' or '.join(self._web_tools)}.")
         try:
-            reply = await arun(self._web_tools[name]._reply(arguments))
+            reply = await self._web_tools[name].acall(arguments)
         except DeepSeekSearchError as error:
             raise ToolError(str(for_the_model(error))) from None
-        sources = [record.metadata for record in reply.records]
+        sources = [record.metadata for record in reply.sources]
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=reply.text)],
             structured_content={"text": reply.text, "sources": sources},

@@ -1,7 +1,7 @@
 """Show the results of `dsearch search`."""
 
 from deepseek_search_core import SearchResults
-from deepseek_search_core.surfaces import facts, one_line, search_records
+from deepseek_search_core.components import facts, one_line, search_records
 
 from ._terminal import as_json, note, say
 

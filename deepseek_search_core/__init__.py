@@ -15,15 +15,27 @@ from ._errors import (
     RateLimitError,
     ServiceUnavailableError,
 )
-from ._models import Balance, BalanceInfo, Page, SearchResult, SearchResults, Usage
+from ._models import (
+    Attempt,
+    Balance,
+    BalanceInfo,
+    CallRecord,
+    Page,
+    SearchResult,
+    SearchResults,
+    Usage,
+)
+from ._settings import Settings
 from ._text import select_passages
 
 __all__ = [
     "AllProvidersFailedError",
+    "Attempt",
     "AuthenticationError",
     "Balance",
     "BalanceInfo",
     "BudgetExceededError",
+    "CallRecord",
     "ConfigurationError",
     "DeadlineExceededError",
     "DeepSeekSearchClient",
@@ -37,6 +49,7 @@ __all__ = [
     "SearchResult",
     "SearchResults",
     "ServiceUnavailableError",
+    "Settings",
     "Usage",
     "select_passages",
 ]

@@ -2,13 +2,20 @@
 
 import hashlib
 import os
+import traceback
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
-from ._errors import ConfigurationError
+from ._errors import ConfigurationError, DeepSeekSearchError
 from ._request.urls import hit_url, host_of, is_loopback
 from ._sanitize import unwrap
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 VENDOR_URL = "https://api.deepseek.com"
 KEY_VARIABLE = "DEEPSEEK_API_KEY"
@@ -16,6 +23,23 @@ BASE_URL_VARIABLE = "DEEPSEEK_BASE_URL"
 
 _CHAT_BASE_VARIABLE = "DEEPSEEK_API_BASE"
 _USE_CODE = "To use a gateway, pass base_url= in code (or --base-url to dsearch)."
+
+
+def hiding_secrets(function: Callable[P, T]) -> Callable[P, T]:
+    """Keep a function's arguments out of its errors' tracebacks, which error trackers upload."""
+
+    @wraps(function)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            del args, kwargs
+            traceback.clear_frames(error.__traceback__)
+            if isinstance(error, DeepSeekSearchError):
+                error.__context__ = None
+            raise
+
+    return guarded
 
 
 def from_environment(variable: str) -> str:
@@ -29,6 +53,8 @@ def as_secret(key: str | SecretStr | None, source: str) -> SecretStr | None:
     if not isinstance(key, str | SecretStr):
         raise ConfigurationError(f"{source} must be a string.")
     text = unwrap(key if isinstance(key, str) else key.get_secret_value())
+    if text.lower().startswith("bearer "):
+        raise ConfigurationError(f'{source} must be the key alone, without "Bearer".')
     if not (text.isascii() and text.isprintable()) or " " in text:
         raise ConfigurationError(f"{source} holds a character that no key has. Copy it again.")
     return SecretStr(text)

@@ -5,7 +5,7 @@ DeepSeekSearchError
 ├── AuthenticationError        fix the key
 ├── InsufficientBalanceError   top up the account
 ├── InvalidRequestError        fix the query, option or URL
-├── BudgetExceededError        raise `max_spend_usd`, or stop
+├── BudgetExceededError        raise the cap, or stop
 ├── RateLimitError             try again later
 ├── ServiceUnavailableError    try again later
 ├── DeadlineExceededError      try again, or raise `timeout`
@@ -27,6 +27,10 @@ class DeepSeekSearchError(Exception):
 
     needs_developer = False
     """True when no other call can succeed until a person fixes the set-up."""
+    about_the_page = False
+    """True when the providers work, and only this page is at fault."""
+    documents: Sequence[Any] = ()
+    """If this error ended a load, what had been paid for and not yet handed over."""
 
     def __init__(
         self, message: str, *, status: int | None = None, request_id: str | None = None
@@ -59,11 +63,11 @@ class InvalidRequestError(DeepSeekSearchError, ValueError):
 
 
 class BudgetExceededError(DeepSeekSearchError):
-    """One more request would pass the client's `max_spend_usd`."""
+    """One more request would pass a spend cap, or the store that counts it cannot be reached."""
 
 
 class RateLimitError(DeepSeekSearchError):
-    """The provider kept refusing requests after they were slowed down."""
+    """The provider kept refusing requests after they were slowed down, or our queue is too long."""
 
 
 class ServiceUnavailableError(DeepSeekSearchError):
@@ -77,6 +81,8 @@ class DeadlineExceededError(DeepSeekSearchError):
 class PageUnavailableError(DeepSeekSearchError):
     """The provider works, but has no text for this page."""
 
+    about_the_page = True
+
 
 class IncompleteLoadError(DeepSeekSearchError):
     """Some inputs failed. `documents` holds the rest; `failures` maps each input to its error."""
@@ -89,7 +95,7 @@ class IncompleteLoadError(DeepSeekSearchError):
         failures: Mapping[str, DeepSeekSearchError] | None = None,
     ) -> None:
         super().__init__(message)
-        self.documents = list(documents)
+        self.documents: list[Any] = list(documents)
         self.failures = dict(failures or {})
 
 
@@ -101,7 +107,9 @@ class AllProvidersFailedError(DeepSeekSearchError):
     ) -> None:
         super().__init__(message)
         self.failures = dict(failures or {})
-        self.needs_developer = all(error.needs_developer for error in self.failures.values())
+        errors = self.failures.values()
+        self.needs_developer = all(error.needs_developer for error in errors)
+        self.about_the_page = bool(errors) and all(error.about_the_page for error in errors)
 
 
 def list_reasons(reasons: Mapping[str, object]) -> str:

@@ -1,10 +1,14 @@
 """What the client returns."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from typing import Literal
 
 from pydantic import BaseModel
+
+Endpoint = Literal["search", "fetch", "balance"]
 
 DEEPSEEK = "deepseek"
 MAX_SCORE = 3.0
@@ -45,6 +49,7 @@ class SearchResults(list[SearchResult]):
         query: str = "",
         condensed: bool = False,
         question: str = "",
+        below_limits: int = 0,
     ) -> None:
         super().__init__(hits)
         self.query = query
@@ -53,6 +58,8 @@ class SearchResults(list[SearchResult]):
         """True when the question was too long and `query` holds only its key words."""
         self.question = question
         """The whole question, without its named operators."""
+        self.below_limits = below_limits
+        """How many hits were dropped only for falling under `min_score` or `min_authority`."""
 
 
 class Page(BaseModel, frozen=True):
@@ -65,7 +72,7 @@ class Page(BaseModel, frozen=True):
 
 
 class Usage(BaseModel, frozen=True):
-    """What one client and its copies have used in this process."""
+    """What one client and its copies have used. Other processes count if there is a cap."""
 
     requests: int
     """Searches and fetches sent to DeepSeek, retries included."""
@@ -77,6 +84,38 @@ class Usage(BaseModel, frozen=True):
     """The price of `billed_requests`. Other providers are not priced."""
     by_provider: dict[str, int]
     """Requests sent to each provider, retries included."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One request that was sent."""
+
+    provider: str
+    status: int | None = None
+    """The HTTP status, if an answer came."""
+    seconds: float = 0
+    cost_usd: float = 0
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class CallRecord:
+    """What became of one search or fetch. It holds no key."""
+
+    endpoint: Endpoint
+    subject: str
+    """The query or the URL."""
+    provider: str | None
+    """The one that answered, or else the last one asked."""
+    cached: bool
+    """The answer came from the cache, or from an identical call in flight."""
+    attempts: tuple[Attempt, ...]
+    """Each request sent, to any provider."""
+    queued_seconds: float
+    seconds: float
+    """From the call to its end, with the time in the queue."""
+    cost_usd: float
+    error: BaseException | None
 
 
 class BalanceInfo(BaseModel, frozen=True):

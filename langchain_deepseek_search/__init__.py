@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from deepseek_search_core.surfaces import missing_extra
+from deepseek_search_core.components import missing_extra
 
 if find_spec("langchain_core") is None:
     raise ImportError(missing_extra("langchain"))

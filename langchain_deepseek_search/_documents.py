@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from langchain_core.documents import Document
 
-from deepseek_search_core.surfaces import Record, content_key, format_sources
+from deepseek_search_core.components import Record, content_key, format_sources
 
 
 def to_document(record: Record) -> Document:

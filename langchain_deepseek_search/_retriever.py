@@ -1,32 +1,69 @@
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
+from langchain_core.callbacks import BaseRunManager
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables import RunnableConfig
 
-from deepseek_search_core.surfaces import Retrieval, arun, run
+from deepseek_search_core.components import Retriever, RetrieverKeywords, RetrieverOptions
 
-from ._batching import WideBatch
+from ._batching import BatchAsJob
 from ._documents import to_document
+from ._runs import Client, areporting_calls, client_for, reporting_calls
 
 
-class DeepSeekSearchRetriever(WideBatch, Retrieval, BaseRetriever, extra="forbid"):
+class DeepSeekSearchRetriever(BatchAsJob, RetrieverOptions, BaseRetriever, extra="forbid"):
     """The web as a retriever: `DeepSeekSearchRetriever(k=5) | format_documents`.
 
-    `mode` is `"summary"`, `"content"` or `"passages"`. It, `k` and the search options can also be
-    set for one call: `retriever.invoke(question, k=3, after="2026")`.
+    Any option can also be set for one call: `retriever.invoke(question, k=3, after="2026")`.
+    `client` may be a function that takes a run's config.
     """
 
-    if TYPE_CHECKING:  # fields take looser types than they hold
+    takes_client_function = True
 
-        def __init__(self, **options: Any) -> None: ...
+    if TYPE_CHECKING:
 
-    # `run_manager` and `verbose` are LangChain's own, and are named to keep them from the options.
-    def _get_relevant_documents(
-        self, query: str, *, run_manager: object, verbose: bool = False, **overrides: Any
+        def __init__(
+            self,
+            *,
+            client: Client | None = None,
+            name: str | None = None,
+            tags: list[str] | None = None,
+            metadata: dict[str, Any] | None = None,
+            **options: Unpack[RetrieverKeywords],
+        ) -> None: ...
+
+    def invoke(  # type: ignore[override]
+        self,
+        input: str,
+        config: RunnableConfig | None = None,
+        *,
+        client: Client | None = None,
+        **overrides: Unpack[RetrieverKeywords],
     ) -> list[Document]:
-        return list(map(to_document, run(self._records(query, overrides))))
+        client = client_for(client or self.client, config)
+        return super().invoke(input, config, client=client, **overrides)
+
+    async def ainvoke(  # type: ignore[override]
+        self,
+        input: str,
+        config: RunnableConfig | None = None,
+        *,
+        client: Client | None = None,
+        **overrides: Unpack[RetrieverKeywords],
+    ) -> list[Document]:
+        client = client_for(client or self.client, config)
+        return await super().ainvoke(input, config, client=client, **overrides)
+
+    # `verbose` is LangChain's own, and is named to keep it from the options.
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: BaseRunManager, verbose: bool = False, **overrides: Any
+    ) -> list[Document]:
+        with reporting_calls(run_manager):
+            return list(map(to_document, Retriever.of(self, **overrides).retrieve(query)))
 
     async def _aget_relevant_documents(
-        self, query: str, *, run_manager: object, verbose: bool = False, **overrides: Any
+        self, query: str, *, run_manager: BaseRunManager, verbose: bool = False, **overrides: Any
     ) -> list[Document]:
-        return list(map(to_document, await arun(self._records(query, overrides))))
+        async with areporting_calls(run_manager):
+            return list(map(to_document, await Retriever.of(self, **overrides).aretrieve(query)))

@@ -1,57 +1,107 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, Unpack
 
+from langchain_core.callbacks import BaseRunManager, Callbacks
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import ArgsSchema, BaseTool, BaseToolkit, ToolException
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from deepseek_search_core import DeepSeekSearchError
-from deepseek_search_core.surfaces import (
+from deepseek_search_core import DeepSeekSearchError, InvalidRequestError
+from deepseek_search_core.components import (
     FETCH_NAME,
     SEARCH_NAME,
     FetchTool,
+    FetchToolKeywords,
+    FetchToolOptions,
     SearchTool,
+    SearchToolKeywords,
+    SearchToolOptions,
     Tool,
+    ToolkitKeywords,
+    ToolkitOptions,
+    ToolOptions,
     ToolReply,
-    ToolSet,
-    arun,
-    run,
 )
 
-from ._batching import WideBatch
+from ._batching import BatchAsJob
+from ._runs import Client, areporting_calls, client_for, reporting_calls
 
-_Output = tuple[str, list[dict[str, Any]]]
+_Output = str | tuple[str, list[dict[str, Any]]]
 
 
-class _LangChainTool(WideBatch, Tool, BaseTool, extra="forbid"):
+class _BaseToolKeywords(TypedDict, total=False):
+    """LangChain's own options."""
+
+    response_format: Literal["content", "content_and_artifact"]
+    handle_tool_error: bool | str | Callable[[ToolException], str]
+    return_direct: bool
+    verbose: bool
+    callbacks: Callbacks
+    tags: list[str] | None
+    metadata: dict[str, Any] | None
+    extras: dict[str, Any] | None
+
+
+class _SearchKeywords(SearchToolKeywords, _BaseToolKeywords): ...
+
+
+class _FetchKeywords(FetchToolKeywords, _BaseToolKeywords): ...
+
+
+class _LangChainTool(BatchAsJob, ToolOptions, BaseTool, extra="forbid"):
+    takes_client_function = True
+    component_type: ClassVar[type[Tool]]
+
     name: str
     response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
     handle_tool_error: Any = True
 
-    def _to_args_and_kwargs(
-        self, tool_input: str | dict[str, Any], tool_call_id: str | None
-    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        # The core reads the arguments, so bare strings get the same checks and messages.
-        if isinstance(tool_input, str):
-            tool_input = {next(iter(self.arguments_model.model_fields)): tool_input}
-        return (tool_input,), {}
+    def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
+        return self.component_type.arguments_model
 
-    def _filter_injected_args(self, tool_input: dict[str, Any]) -> dict[str, Any]:
-        # There are none, and looking for them costs a twentieth of a call's CPU.
-        return dict(tool_input)
+    def run(self, tool_input: str | dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        return super().run(self._arguments(tool_input, kwargs), *args, **kwargs)
 
-    def _run(self, arguments: dict[str, Any]) -> _Output | str:
+    async def arun(self, tool_input: str | dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        return await super().arun(self._arguments(tool_input, kwargs), *args, **kwargs)
+
+    def _run(
+        self, /, run_manager: BaseRunManager, config: RunnableConfig, **arguments: Any
+    ) -> _Output:
+        with _errors_for_the_model(), reporting_calls(run_manager):
+            return self._output(self._component(config).call(arguments))
+
+    async def _arun(
+        self, /, run_manager: BaseRunManager, config: RunnableConfig, **arguments: Any
+    ) -> _Output:
         with _errors_for_the_model():
-            return self._output(run(self._reply(arguments)))
+            async with areporting_calls(run_manager):
+                return self._output(await self._component(config).acall(arguments))
 
-    async def _arun(self, arguments: dict[str, Any]) -> _Output | str:
-        with _errors_for_the_model():
-            return self._output(await arun(self._reply(arguments)))
+    def _component(self, config: RunnableConfig | None) -> Tool:
+        return self.component_type.of(self, client=client_for(self.client, config))
 
-    def _output(self, reply: ToolReply) -> _Output | str:
+    def _arguments(self, given: str | dict[str, Any], keywords: dict[str, Any]) -> dict[str, Any]:
+        """LangChain passes keywords only to callbacks, so one that is meant for us is refused."""
+        arguments = list(self.component_type.arguments_model.model_fields)
+        ours = [*arguments, *self.component_type.model_fields]
+        for name in keywords.keys() - _RUN_KEYWORDS:
+            if get_close_matches(name, ours, cutoff=0.8):
+                raise InvalidRequestError(
+                    f"A tool takes no keyword {name}. Put a model's arguments in the input, as in "
+                    f'invoke({{"{arguments[0]}": ...}}), and your own limits in the constructor.'
+                )
+        return {arguments[0]: given} if isinstance(given, str) else given
+
+    def _output(self, reply: ToolReply) -> _Output:
         if self.response_format == "content":
             return reply.text
-        return reply.text, [record.as_dict() for record in reply.records]
+        return reply.text, [source.as_dict() for source in reply.sources]
+
+
+_RUN_KEYWORDS = {"callbacks", "tags", "metadata", "run_name", "run_id", "config", "tool_call_id"}
 
 
 @contextmanager
@@ -65,41 +115,53 @@ def _errors_for_the_model() -> Iterator[None]:
         raise ToolException(str(error)) from error
 
 
-class DeepSeekSearchTool(SearchTool, _LangChainTool):
+def _schema_of(tool: type[Tool]) -> Any:
+    # As JSON Schema, which LangChain does not check: the core reads the arguments, and its errors
+    # are written for the model.
+    return Field(default_factory=tool.arguments_model.model_json_schema, exclude=True, repr=False)
+
+
+class DeepSeekSearchTool(SearchToolOptions, _LangChainTool):
     """Web search for an agent: `create_agent(model, tools=[DeepSeekSearchTool()])`.
 
-    Takes `client=`, or `api_key=` and `base_url=`; `max_results` (5), `max_chars` (8,000),
-    `name` and `description`; and the search options, which the model can only narrow.
+    `client` may be a function that takes a run's config.
     """
 
+    component_type = SearchTool
     name: str = SEARCH_NAME
-    args_schema: ArgsSchema = Field(default=SearchTool.arguments_model, exclude=True)
+    args_schema: ArgsSchema = _schema_of(SearchTool)
 
-    if TYPE_CHECKING:  # fields take looser types than they hold
+    if TYPE_CHECKING:
 
-        def __init__(self, **options: Any) -> None: ...
+        def __init__(
+            self, *, client: Client | None = None, **options: Unpack[_SearchKeywords]
+        ) -> None: ...
 
 
-class DeepSeekFetchTool(FetchTool, _LangChainTool):
+class DeepSeekFetchTool(FetchToolOptions, _LangChainTool):
     """Lets an agent read up to ten pages a call, within `include_domains` and `exclude_domains`."""
 
+    component_type = FetchTool
     name: str = FETCH_NAME
-    args_schema: ArgsSchema = Field(default=FetchTool.arguments_model, exclude=True)
+    args_schema: ArgsSchema = _schema_of(FetchTool)
 
-    if TYPE_CHECKING:  # fields take looser types than they hold
+    if TYPE_CHECKING:
 
-        def __init__(self, **options: Any) -> None: ...
+        def __init__(
+            self, *, client: Client | None = None, **options: Unpack[_FetchKeywords]
+        ) -> None: ...
 
 
-class DeepSeekSearchToolkit(ToolSet, BaseToolkit):
+class DeepSeekSearchToolkit(ToolkitOptions, BaseToolkit):
     """Both tools, over one client and one set of limits."""
 
-    if TYPE_CHECKING:  # fields take looser types than they hold
+    takes_client_function = True
 
-        def __init__(self, **options: Any) -> None: ...
+    if TYPE_CHECKING:
+
+        def __init__(
+            self, *, client: Client | None = None, **options: Unpack[ToolkitKeywords]
+        ) -> None: ...
 
     def get_tools(self) -> list[BaseTool]:
-        return [
-            DeepSeekSearchTool(**self._search_fields()),
-            DeepSeekFetchTool(**self._fetch_fields()),
-        ]
+        return [DeepSeekSearchTool.of(self), DeepSeekFetchTool.of(self, **self.fetch_overrides)]

@@ -4,7 +4,7 @@ from typing import Any
 
 from llama_index.core.schema import Document, MetadataMode, NodeWithScore, TextNode
 
-from deepseek_search_core.surfaces import MAX_SCORE, OWN_KEYS, VOLATILE_KEYS, Record
+from deepseek_search_core.components import MAX_SCORE, OWN_KEYS, VOLATILE_KEYS, Record
 
 # What is shown counts against every chunk's size, and one encoded URL can take 300 tokens.
 _MOST_SHOWN_CHARS = 100

@@ -1,17 +1,19 @@
 from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Any
+from typing import Unpack
 
 from llama_index.core.readers.base import BasePydanticReader
 from llama_index.core.schema import Document
+from pydantic import PrivateAttr
 
-from deepseek_search_core.surfaces import Loading
+from deepseek_search_core import DeepSeekSearchClient, DeepSeekSearchError
+from deepseek_search_core.components import Loader, LoaderKeywords, LoaderOptions, hiding_secrets
 
 from ._documents import to_document
 
 _Urls = str | Iterable[str] | None
 
 
-class DeepSeekSearchReader(Loading, BasePydanticReader):
+class DeepSeekSearchReader(LoaderOptions, BasePydanticReader):
     """Load pages by `urls`, or the hits of `queries`, concurrently and in input order.
 
     Any constructor option, the inputs included, can also be given to one load.
@@ -19,27 +21,52 @@ class DeepSeekSearchReader(Loading, BasePydanticReader):
 
     is_remote: bool = True
 
-    def __init__(self, urls: _Urls = None, **options: Any) -> None:
-        super().__init__(urls=urls, **options)
+    _last_loader: Loader | None = PrivateAttr(default=None)
+
+    @hiding_secrets
+    def __init__(
+        self,
+        urls: _Urls = None,
+        *,
+        client: DeepSeekSearchClient | None = None,
+        **options: Unpack[LoaderKeywords],
+    ) -> None:
+        super().__init__(client=client, urls=urls, **options)
 
     @classmethod
     def class_name(cls) -> str:
         return "DeepSeekSearchReader"
 
-    def load_data(self, urls: _Urls = None, **overrides: Any) -> list[Document]:
-        return list(self._load(to_document, {"urls": urls, **overrides}, lazy=False))
+    @property
+    def failures(self) -> dict[str, DeepSeekSearchError]:
+        """Each URL or query that failed in the last load, with its error."""
+        return self._last_loader.failures if self._last_loader else {}
 
-    async def aload_data(self, urls: _Urls = None, **overrides: Any) -> list[Document]:
-        documents = self._aload(to_document, {"urls": urls, **overrides}, lazy=False)
-        return [document async for document in documents]
+    def load_data(self, urls: _Urls = None, **overrides: Unpack[LoaderKeywords]) -> list[Document]:
+        return self._loader().load(to_document, urls=urls, **overrides)
 
-    def lazy_load_data(self, urls: _Urls = None, **overrides: Any) -> Iterator[Document]:
-        return self._load(to_document, {"urls": urls, **overrides}, lazy=True)
+    async def aload_data(
+        self, urls: _Urls = None, **overrides: Unpack[LoaderKeywords]
+    ) -> list[Document]:
+        return await self._loader().aload(to_document, urls=urls, **overrides)
 
-    async def alazy_load_data(self, urls: _Urls = None, **overrides: Any) -> list[Document]:
+    def lazy_load_data(
+        self, urls: _Urls = None, **overrides: Unpack[LoaderKeywords]
+    ) -> Iterator[Document]:
+        return self._loader().lazy_load(to_document, urls=urls, **overrides)
+
+    async def alazy_load_data(
+        self, urls: _Urls = None, **overrides: Unpack[LoaderKeywords]
+    ) -> list[Document]:
         """LlamaIndex has this return a plain iterable, which cannot wait. See `aiter_data`."""
         return await self.aload_data(urls, **overrides)
 
-    def aiter_data(self, urls: _Urls = None, **overrides: Any) -> AsyncIterator[Document]:
+    def aiter_data(
+        self, urls: _Urls = None, **overrides: Unpack[LoaderKeywords]
+    ) -> AsyncIterator[Document]:
         """Load lazily in async code: `async for document in reader.aiter_data()`."""
-        return self._aload(to_document, {"urls": urls, **overrides}, lazy=True)
+        return self._loader().alazy_load(to_document, urls=urls, **overrides)
+
+    def _loader(self) -> Loader:
+        self._last_loader = Loader.of(self)
+        return self._last_loader

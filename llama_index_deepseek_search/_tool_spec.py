@@ -1,20 +1,21 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Unpack
 
 from llama_index.core.schema import Document
 from llama_index.core.tools import FunctionTool, ToolMetadata
 from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSpec
 
 from deepseek_search_core import DeepSeekSearchClient, DeepSeekSearchError
-from deepseek_search_core.surfaces import (
+from deepseek_search_core.components import (
+    ComponentHolder,
     Tool,
+    Toolkit,
+    ToolkitKeywords,
     ToolReply,
-    ToolSet,
-    arun,
     for_the_model,
-    run,
+    hiding_secrets,
 )
 
 from ._documents import to_document
@@ -31,12 +32,10 @@ class ToolResult:
         return self.text
 
 
-class DeepSeekSearchToolSpec(BaseToolSpec):
+class DeepSeekSearchToolSpec(ComponentHolder, BaseToolSpec):
     """Web search and page reading for an agent: `DeepSeekSearchToolSpec().to_tool_list()`.
 
-    Takes `client=`, or `api_key=` and `base_url=`; `max_results` (5) and `max_chars` (8,000);
-    `name`, `description`, `fetch_name` and `fetch_description`; and the search options, which
-    the model can only narrow.
+    It takes the options of `ToolkitOptions`.
     """
 
     spec_functions: list[SPEC_FUNCTION_TYPE] = [  # noqa: RUF012
@@ -44,35 +43,36 @@ class DeepSeekSearchToolSpec(BaseToolSpec):
         ("deepseek_fetch", "adeepseek_fetch"),
     ]
 
-    def __init__(self, **options: Any) -> None:
-        self._search, self._fetch = ToolSet(**options)._tools()
+    component: Toolkit
 
-    @property
-    def client(self) -> DeepSeekSearchClient:
-        return self._search.client
+    @hiding_secrets
+    def __init__(
+        self, *, client: DeepSeekSearchClient | None = None, **options: Unpack[ToolkitKeywords]
+    ) -> None:
+        self.component = Toolkit(client=client, **options)
 
     def deepseek_search(self, query: str | None = None, **arguments: Any) -> ToolResult:
         """Search the web."""
-        return _call(self._search, {"query": query, **arguments})
+        return _call(self.component.tools()[0], {"query": query, **arguments})
 
     async def adeepseek_search(self, query: str | None = None, **arguments: Any) -> ToolResult:
         """Search the web."""
-        return await _acall(self._search, {"query": query, **arguments})
+        return await _acall(self.component.tools()[0], {"query": query, **arguments})
 
     def deepseek_fetch(self, urls: Sequence[str] | None = None, **arguments: Any) -> ToolResult:
         """Read web pages."""
-        return _call(self._fetch, {"urls": urls, **arguments})
+        return _call(self.component.tools()[1], {"urls": urls, **arguments})
 
     async def adeepseek_fetch(
         self, urls: Sequence[str] | None = None, **arguments: Any
     ) -> ToolResult:
         """Read web pages."""
-        return await _acall(self._fetch, {"urls": urls, **arguments})
+        return await _acall(self.component.tools()[1], {"urls": urls, **arguments})
 
     def get_metadata_from_fn_name(
         self, fn_name: str, spec_functions: list[SPEC_FUNCTION_TYPE] | None = None
     ) -> ToolMetadata:
-        tool = self._search if fn_name.endswith("search") else self._fetch
+        tool = self.component.tools()[fn_name.endswith("fetch")]
         return ToolMetadata(tool.description, tool.name, tool.arguments_model)
 
     def to_tool_list(
@@ -82,7 +82,7 @@ class DeepSeekSearchToolSpec(BaseToolSpec):
     ) -> list[FunctionTool]:
         # Chosen by name, a tool would lose its async half.
         pairs: dict[SPEC_FUNCTION_TYPE, SPEC_FUNCTION_TYPE] = {}
-        for tool, pair in zip((self._search, self._fetch), self.spec_functions, strict=False):
+        for tool, pair in zip(self.component.tools(), self.spec_functions, strict=False):
             pairs |= dict.fromkeys((tool.name, *pair), pair)
         chosen = [pairs.get(function, function) for function in spec_functions or []]
         return super().to_tool_list(chosen, func_to_metadata_mapping)
@@ -90,12 +90,12 @@ class DeepSeekSearchToolSpec(BaseToolSpec):
 
 def _call(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
     with _errors_for_the_model():
-        return _result(run(tool._reply(arguments)))
+        return _result(tool.call(arguments))
 
 
 async def _acall(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
     with _errors_for_the_model():
-        return _result(await arun(tool._reply(arguments)))
+        return _result(await tool.acall(arguments))
 
 
 @contextmanager
@@ -108,4 +108,4 @@ def _errors_for_the_model() -> Iterator[None]:
 
 
 def _result(reply: ToolReply) -> ToolResult:
-    return ToolResult(reply.text, list(map(to_document, reply.records)))
+    return ToolResult(reply.text, list(map(to_document, reply.sources)))

@@ -24,12 +24,13 @@ _SETTINGS_OF_THIS_MACHINE = (
 
 
 @pytest.fixture(autouse=True)
-def clean_environment(monkeypatch):
+def clean_environment(monkeypatch, tmp_path_factory):
     """No real key, proxy or tracing reaches a test, or a process that it starts."""
     for name in list(os.environ):
         if name.startswith(_SETTINGS_OF_THIS_MACHINE) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("ANONYMIZED_TELEMETRY", "False")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
 
 
 @pytest.fixture

@@ -231,7 +231,7 @@ def test_doctor_reports_every_problem_at_once(monkeypatch):
     monkeypatch.setenv("DEEPSEEK_SEARCH_TIMEOUT", "soon")
     monkeypatch.setenv("DEEPSEEK_SEARCH_MAX_SPEND", "1")
     out, err = dsearch("doctor", status=1)
-    assert err.endswith("failed: api_key, base_url, timeout, variable, fallback.\n")
+    assert err.endswith("failed: api_key, base_url, timeout, fallbacks, variable.\n")
     assert "DEEPSEEK_SEARCH_MAX_SPEND is no setting" in out
 
 

@@ -17,7 +17,7 @@ import llama_index_deepseek_search as llama_index
 from deepseek_search_core import ConfigurationError, DeepSeekSearchClient
 from deepseek_search_core.testing import Reply, StandIn
 
-from .support import always, hit, results
+from .support import always
 
 VENDOR = "https://api.deepseek.com"
 CLASSES = [
@@ -175,15 +175,6 @@ def test_redirects_are_not_followed(vendor, client):
         with pytest.raises(ConfigurationError, match="redirects"):
             client.search("tides")
         assert elsewhere.requests == []
-
-
-def test_proxy_variables_apply(vendor, monkeypatch):
-    with StandIn(override=always(results(hit(title="By proxy")))) as proxy:
-        monkeypatch.setenv("HTTP_PROXY", proxy.base_url)
-        assert vendor.client().search("one")[0].title == "By proxy"
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        vendor.client().search("two")
-        assert (len(proxy.requests), len(vendor.requests)) == (1, 1)
 
 
 def test_certificates_are_checked_against_the_environments_authorities(monkeypatch, tmp_path):

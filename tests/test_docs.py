@@ -78,6 +78,7 @@ def test_every_setting_and_its_variable_is_in_the_table():
         "api_key",
         "base_url",
         "transport",
+        "on_call",
     }
     assert all(f"| `{name}` | `DEEPSEEK_SEARCH_{name.upper()}` |" in table for name in settings)
 

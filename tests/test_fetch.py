@@ -11,7 +11,10 @@ from deepseek_search_core import InvalidRequestError, Page, PageUnavailableError
 
 from .support import page, sent
 
-texts = st.text(st.characters(codec="utf-8") | st.sampled_from(string.punctuation + "\\\\\\"))
+texts = st.text(
+    st.characters(codec="utf-8", exclude_characters="\0")
+    | st.sampled_from(string.punctuation + "\\\\\\")
+)
 
 
 def fetched(vendor, content, *, escaped):

@@ -169,9 +169,13 @@ def test_an_index_of_real_pages(vendor, capture):
     vendor.override = lambda request: real[request.body["url"]]
     with pytest.raises(core.IncompleteLoadError) as caught:
         indexed_texts(list(real))
-    assert sorted(error.status for error in caught.value.failures.values()) == [404, 504]
+    errors = caught.value.failures.values()
+    assert sorted(error.status for error in errors if error.status) == [404, 504]
+    stubs = [str(error) for error in errors if not error.status]
+    assert stubs
+    assert all("only its title" in each for each in stubs)
     texts = indexed_texts([url for url in real if url not in caught.value.failures])
-    assert len(texts) == 7
+    assert len(texts) == 7 - len(stubs)
     assert "\\" not in "".join(texts)
 
 

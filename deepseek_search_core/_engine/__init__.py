@@ -1,1 +1,1 @@
-"""Runs calls: chain, cache, sharing, retries, spend cap, pacing and HTTP, in that order."""
+"""Runs calls: provider chain, cache, retries, rate limit, spend cap and HTTP, in that order."""

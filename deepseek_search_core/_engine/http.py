@@ -4,20 +4,20 @@ import json
 import re
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import AsyncIterable, Mapping
+from contextlib import aclosing, nullcontext
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
+from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import SecretStr
 
 from .._errors import ServiceUnavailableError
 from .._sanitize import one_line
-from .call import Failure
-from .loop import shared
-from .wire import CustomTransport, Pool, Response
+from .call import Failure, Request
+from .connections import ConnectionPool, client_over
+from .network import Network
 
 if TYPE_CHECKING:
     import httpx
@@ -30,16 +30,10 @@ _HEADERS = {
     "Accept-Encoding": "gzip",
     "User-Agent": "deepseek-search-integrations",
 }
-
-
-@dataclass(frozen=True)
-class Request:
-    """A POST if it has a `body`, else a GET."""
-
-    url: str
-    body: Mapping[str, Any] | None = None
-    params: Mapping[str, Any] | None = None
-    headers: Mapping[str, str] = field(default_factory=dict)
+_CERTIFICATE_ADVICE = (
+    "Its certificate is not trusted. If a company's proxy signs it, set SSL_CERT_FILE to a file "
+    "that holds that authority's certificate."
+)
 
 
 @dataclass(frozen=True)
@@ -74,41 +68,60 @@ class Oversized(Exception):
     """The decoded response passed `MAX_RESPONSE_BYTES`."""
 
 
+@dataclass(frozen=True)
 class Http:
-    def __init__(self, network: int, transport: "httpx.AsyncBaseTransport | None") -> None:
-        self._wire = CustomTransport(transport) if transport else shared(Pool, network)
+    """One client's way out."""
+
+    pool: ConnectionPool
+    network: Network
+    transport: "httpx.AsyncBaseTransport | None"
 
     async def send(self, provider: str, request: Request, credential: Credential) -> HttpReply:
-        url = f"{request.url}?{urlencode(request.params)}" if request.params else request.url
+        import httpx
+        from socksio import SOCKSError
+
         method, body, headers = "GET", None, {**_HEADERS, **request.headers}
         if request.body is not None:
             method, body = "POST", json.dumps(request.body, ensure_ascii=False).encode()
             headers["Content-Type"] = "application/json"
+        message = httpx.Request(
+            method,
+            request.url,
+            params=request.params,
+            headers=headers | credential.headers(),
+            content=body,
+        )
+        unsent = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
         status = None
-        errors: tuple[type[Exception], ...] = (*self._wire.errors, OSError, zlib.error)
         try:
-            async with self._wire.open(
-                method, url, headers | credential.headers(), body
-            ) as response:
-                status = response.status
-                return HttpReply(status, await _read(response), _retry_after(response.headers))
-        except errors as error:
-            sent = not isinstance(error, self._wire.errors_before_sending)
+            with (
+                nullcontext(client_over(self.transport))
+                if self.transport
+                else self.pool.lease(self.network, request.url)
+            ) as client:
+                async with aclosing(await client.send(message, stream=True)) as response:
+                    status = response.status_code
+                    return HttpReply(status, await _read(response), _retry_after(response.headers))
+        except (httpx.HTTPError, SOCKSError, OSError, zlib.error) as error:
+            sent = not isinstance(error, unsent)
             detail = one_line(credential.redact(str(error)), 200) or type(error).__name__
         # Raised out here, so that it has no link to the library's error, which holds the key.
-        message = f"The connection to {provider} failed: {detail}. Check the network and try again."
+        untrusted = not sent and "certificate" in detail.lower()
+        advice = _CERTIFICATE_ADVICE if untrusted else "Check the network and try again."
+        problem = f"The connection to {provider} failed: {detail.rstrip('.')}. {advice}"
         raise Failure(
-            ServiceUnavailableError(re.sub(r"//[^/\s]*@", "//***@", message)),
-            retry=True,
+            ServiceUnavailableError(re.sub(r"//[^/\s]*@", "//***@", problem)),
+            retry=not untrusted,
             maybe_billed=sent and status in (None, 200),
         )
 
 
-async def _read(response: Response) -> bytes:
+async def _read(response: "httpx.Response") -> bytes:
+    """httpx's own decoding has no bound on what one chunk may become."""
     is_gzip = response.headers.get("content-encoding", "").lower() == "gzip"
     gunzip = zlib.decompressobj(wbits=31) if is_gzip else None
     chunks, room = [], MAX_RESPONSE_BYTES
-    async for chunk in response.chunks:
+    async for chunk in cast(AsyncIterable[bytes], response.stream):
         chunks.append(gunzip.decompress(chunk, room + 1) if gunzip else chunk)
         room -= len(chunks[-1])
         if room < 0:

@@ -29,6 +29,7 @@ _FLAG = re.compile(
     + r"""|(?<![^\s(\[])-+(?!site:)(?=[^\s"-])(?P<name>[!#-~](?:[a-z0-9_=./:+-]*[a-z0-9/])?)?""",
     re.IGNORECASE,
 )
+_QUOTED_QUESTION = re.compile(r'(?=.*[?？]["”]?$)["“]([^"“”]+)["”]([?？]?)')
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ def as_plain_question(question: str) -> str:
 
     The dash is dropped instead before other words, and where the quotes would not fit.
     """
+    if quoted_whole := _QUOTED_QUESTION.fullmatch(question):
+        question = "".join(quoted_whole.groups())  # as a model that rewrites questions sends them
     if question.count('"') % 2:
         # An unpaired quote, as in `27" screen`, would pair with those added here.
         question = "".join(question.rsplit('"', 1))

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from typing import Annotated, Any, Literal, Self
 
@@ -56,10 +56,21 @@ def _parse_question(typed: object) -> str | None:
     return one_line(str(typed or ""))[:MAX_QUERY_CHARS].rstrip() or None
 
 
-_Sites = Annotated[Sites, PlainValidator(_parse_sites), PlainSerializer(list)]
-# Dumped as text in any mode, since LlamaIndex hands a plain dump to `json`.
+# `json_schema_input_type` states what may be passed, where that is more than what is held.
+Texts = str | Iterable[str]
+Domains = Annotated[
+    Sites,
+    PlainValidator(_parse_sites, json_schema_input_type=Texts),
+    PlainSerializer(lambda sites: list(sites) or None),
+]
 _Day = Annotated[
-    date | None, BeforeValidator(parse_day), PlainSerializer(str, when_used="unless-none")
+    date | None,
+    BeforeValidator(parse_day, json_schema_input_type=date | str | int),
+    # Dumped as text in any mode, since LlamaIndex hands a plain dump to `json`.
+    PlainSerializer(str, when_used="unless-none"),
+]
+_Languages = Annotated[
+    tuple[str, ...], BeforeValidator(parse_languages, json_schema_input_type=Texts)
 ]
 ResultCount = Annotated[int, Field(ge=1, le=MAX_RESULTS)]
 
@@ -69,23 +80,30 @@ class SearchOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
-    include_domains: _Sites = Sites()
+    include_domains: Domains = Sites()
     """Keep only hits on these domains and their subdomains. A path prefix may follow."""
-    exclude_domains: _Sites = Sites()
+    exclude_domains: Domains = Sites()
+    """Leave out hits on these."""
     after: _Day = None
     """Keep hits published on or after this day. Any date filter drops undated hits."""
     before: _Day = None
     """Keep hits published before this day."""
     max_age_days: int | None = Field(default=None, ge=0, le=100_000)
-    languages: Annotated[tuple[str, ...], BeforeValidator(parse_languages)] = ()
+    """Keep hits published today or in this many days before."""
+    languages: _Languages = ()
     """A hint to the vendor, not a filter."""
     min_score: float | None = Field(default=None, ge=0, le=MAX_SCORE)
+    """The least `rerank_score`, from 0 to 3."""
     min_authority: int | None = Field(default=None, ge=-1, le=4)
+    """The least `authority`, from 0 to 4."""
     ori_question: Annotated[str | None, BeforeValidator(_parse_question)] = None
     """The user's own question, cut to the 128 characters that the vendor takes."""
     localization: Annotated[str | None, BeforeValidator(_parse_ip_address)] = None
     """The user's IP address."""
     long_query: Literal["condense", "error"] = "condense"
+    """What to do with a query of over 128 characters."""
+    sort: Literal["relevance", "date"] = "relevance"
+    """`"date"` gives the newest of up to 50 hits first, and undated ones last."""
 
     @model_validator(mode="after")
     def _leaves_a_day(self) -> Self:
@@ -98,19 +116,21 @@ NO_OPTIONS = SearchOptions()
 
 
 def options_from(values: Mapping[str, Any]) -> SearchOptions:
-    """Read the search options among `values`. Most calls have none, and pay nothing for them."""
-    given = {
+    """Read the search options among `values`."""
+    return validated(SearchOptions, options_in(values))
+
+
+def options_in(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The search options that are set among `values`."""
+    return {
         name: values[name]
         for name, unset in vars(NO_OPTIONS).items()
-        if values.get(name, unset) != unset
+        if values.get(name) not in (None, unset)
     }
-    return validated(SearchOptions, given) if given else NO_OPTIONS
 
 
 def narrowed(limits: SearchOptions, wishes: SearchOptions) -> SearchOptions:
     """Combine filters so that a hit must pass both. `max_age_days` becomes `after`."""
-    if limits is wishes is NO_OPTIONS:
-        return limits
     included = limits.include_domains or wishes.include_domains
     if limits.include_domains and wishes.include_domains:
         included = limits.include_domains.overlap(wishes.include_domains)
@@ -165,7 +185,9 @@ def passes(options: SearchOptions, hit: SearchResult) -> bool:
         hit.date and (options.after or date.min) <= hit.date.date() < (options.before or date.max)
     ):
         return False
+    return allows_url(options, hit.url)
+
+
+def clears_floors(options: SearchOptions, hit: SearchResult) -> bool:
     floors = [(hit.rerank_score, options.min_score), (hit.authority, options.min_authority)]
-    return allows_url(options, hit.url) and all(
-        floor is None or (value is not None and value >= floor) for value, floor in floors
-    )
+    return all(floor is None or (value is not None and value >= floor) for value, floor in floors)

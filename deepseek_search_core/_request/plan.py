@@ -1,8 +1,10 @@
 """Turn a question and its options into queries that fit the vendor's 128 characters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 from .._errors import InvalidRequestError
+from .._models import Endpoint
 from .._sanitize import one_line
 from .._text import condense
 from .operators import (
@@ -13,6 +15,7 @@ from .operators import (
     parse_query,
 )
 from .options import MAX_QUERY_CHARS, MAX_RESULTS, SearchOptions, narrowed
+from .urls import host_of, is_listed
 
 MAX_QUESTION_CHARS = 20_000
 MAX_REQUESTS = 5
@@ -26,7 +29,23 @@ _SENT = ("include_domains", "exclude_domains", "after", "before", "languages")
 
 
 @dataclass(frozen=True)
+class FetchPlan:
+    endpoint: ClassVar[Endpoint] = "fetch"
+
+    url: str
+    limits: SearchOptions = field(default_factory=SearchOptions)
+    """The domains that redirects may lead to, for a provider that sees them."""
+    private_hosts: tuple[str, ...] = ()
+
+    @property
+    def is_private(self) -> bool:
+        return is_listed(host_of(self.url), self.private_hosts)
+
+
+@dataclass(frozen=True)
 class SearchPlan:
+    endpoint: ClassVar[Endpoint] = "search"
+
     question: str
     """The whole question, without named operators."""
     options: SearchOptions
@@ -42,9 +61,12 @@ class SearchPlan:
         """How many hits to ask for. Spares are free, and round counts share cache entries."""
         options = self.options
         filters = (options.include_domains, options.exclude_domains, options.after, options.before)
-        if any(filters) or options.min_authority is not None:
+        if any(filters) or options.min_authority is not None or options.sort == "date":
             return MAX_RESULTS
         return next((count for count in (10, 20) if count >= 2 * self.max_results), MAX_RESULTS)
+
+
+Plan = SearchPlan | FetchPlan
 
 
 def plan_search(

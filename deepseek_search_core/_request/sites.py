@@ -5,14 +5,16 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
-from typing import Self
+from typing import Any, Self
 from urllib.parse import unquote, urlsplit
+
+from pydantic import GetCoreSchemaHandler
 
 from .._sanitize import one_line, unwrap
 from .urls import host_of
 
 _TYPED_SITE = re.compile(
-    r"""(?:https?://)?(?:\*?\.)?(?P<host>\w[\w.-]*)(?::\d+)?
+    r"""(?:https?://)?(?:\*?\.)?(?P<host>\w[\w.\u200c\u200d-]*)(?::\d+)?
         (?P<path>/[^\s"():?#\x00-\x1f\ud800-\udfff]*)?(?:[?#]\S*)?""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -39,6 +41,11 @@ class Sites(tuple[str, ...]):
 
     def __new__(cls, sites: Iterable[str] = ()) -> Self:
         return super().__new__(cls, dict.fromkeys(sites))
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: object, handler: GetCoreSchemaHandler) -> Any:
+        # LangChain makes a schema of a configurable field's bare type.
+        return handler.generate_schema(list[str])
 
     def cover(self, site: str) -> bool:
         """Whether one of these holds the whole of `site`."""

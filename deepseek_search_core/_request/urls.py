@@ -4,6 +4,9 @@ import ipaddress
 import re
 import socket
 import string
+from collections.abc import Collection
+from contextlib import suppress
+from encodings.idna import nameprep
 from urllib.parse import quote, urlsplit
 
 from .._errors import InvalidRequestError
@@ -15,6 +18,8 @@ MAX_URL_CHARS = 8192
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _PRIVATE_SUFFIXES = (".local", ".internal", ".localhost", ".localdomain", ".lan", ".home.arpa")
 _HOST = re.compile(r"[a-z0-9_][a-z0-9_-]*(?:\.[a-z0-9_-]+)*")
+_DOTS = re.compile("[.。．｡]")
+_DEVIATIONS = re.compile("[ßς\u200c\u200d]")
 # A colon before digits is a bare host's port, not a scheme.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _UNSAFE = re.compile('[\\s\x00-\x1f\x7f-\x9f<>"\u202a-\u202e\u2066-\u2069]')
@@ -36,12 +41,12 @@ def url_list(urls: object) -> list[str]:
     return [str(url) for url in as_list(urls, _URL_SEPARATOR)]
 
 
-def public_url(typed: str) -> str:
+def public_url(typed: str, private_hosts: Collection[str] = ()) -> str:
     """Return the address to fetch, or refuse it. No name is looked up."""
     url = unwrap(str(typed))
     if len(url) <= MAX_URL_CHARS:
         url = _tidy(url if _SCHEME.match(url) else "https://" + url.removeprefix("//"))
-    if problem := _problem(url):
+    if problem := _problem(url, private_hosts):
         raise InvalidRequestError(f"Cannot fetch {shown_url(typed)}: {problem}.")
     return url
 
@@ -68,10 +73,14 @@ def hit_url(raw: object) -> str | None:
 def host_of(url: str) -> str:
     """The host in lower-case ASCII, or "" when it is not a well-formed one."""
     host = (urlsplit(url).hostname or "").removesuffix(".")
-    try:
-        host = host if host.isascii() else host.encode("idna").decode().removesuffix(".")
-    except UnicodeError:
-        return ""
+    if not host.isascii():
+        # Read again, since `lower` makes ς of a final Σ, where a host name has σ.
+        host = (urlsplit(url.replace("Σ", "σ")).hostname or "").removesuffix(".")
+        try:
+            host.encode("idna")
+            host = ".".join(map(_ascii_label, _DOTS.split(host))).removesuffix(".")
+        except UnicodeError:
+            return ""
     return host if ":" in host or _HOST.fullmatch(host) else ""
 
 
@@ -92,9 +101,31 @@ def page_key(url: str) -> str:
     return _ANCHOR.sub("", normalised(url))
 
 
+def is_listed(host: str, hosts: Collection[str]) -> bool:
+    """Whether a host is one of these, or a subdomain of one."""
+    return any(host == each or host.endswith(f".{each}") for each in hosts)
+
+
 def is_loopback(host: str) -> bool:
+    """Whether a host name or address is this machine's own."""
     address = _ip_address(host)
     return address.is_loopback if address else host == "localhost"
+
+
+def _ascii_label(label: str) -> str:
+    """Python's codec follows IDNA 2003, for which `straße` is `strasse`. Browsers keep them apart.
+
+    That codec serves every other label, since `idna` refuses some that exist, such as emoji.
+    """
+    if _DEVIATIONS.search(label):
+        import idna
+
+        with suppress(idna.IDNAError):
+            return idna.encode(label, uts46=True).decode()
+        if len(pieces := re.split("([ßς])", label)) > 1:
+            pieces[::2] = map(nameprep, pieces[::2])
+            return "xn--" + "".join(pieces).encode("punycode").decode()
+    return label.encode("idna").decode()
 
 
 def _tidy(url: str) -> str:
@@ -105,7 +136,7 @@ def _tidy(url: str) -> str:
     return _UNSAFE.sub(lambda unsafe: quote(unsafe[0]), well_formed("#".join(pieces)))
 
 
-def _problem(url: str) -> str | None:
+def _problem(url: str, private_hosts: Collection[str]) -> str | None:
     if len(url) > MAX_URL_CHARS:
         return f"a URL may have at most {MAX_URL_CHARS:,} characters"
     if not url.lower().startswith(("http://", "https://")):
@@ -114,7 +145,7 @@ def _problem(url: str) -> str | None:
         return "it has no valid host and port"
     if "@" in urlsplit(url).netloc:
         return "remove the user name and password"
-    if _is_private(host_of(url)):
+    if _is_private(host := host_of(url)) and not is_listed(host, private_hosts):
         return "the host is private, and only public pages can be fetched"
     return None
 

@@ -1,4 +1,4 @@
-"""Providers for `DeepSeekSearchClient(fallbacks=[...])`, and the protocol for your own."""
+"""Providers for `DeepSeekSearchClient(providers=[...])`, and the protocol for your own."""
 
 from ._brave import Brave
 from ._duckduckgo import DuckDuckGo
@@ -6,7 +6,8 @@ from ._exa import Exa
 from ._firecrawl import Firecrawl
 from ._jina import Jina
 from ._kagi import Kagi
-from ._protocol import FetchProvider, Query, SearchProvider
+from ._plugin import FetchProvider, SearchProvider
+from ._queries import Query
 from ._searxng import SearXNG
 from ._tavily import Tavily
 from ._tinyfish import TinyFish

@@ -1,26 +1,20 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.http import HttpReply, Request
+from .._engine.call import Request
+from .._engine.http import HttpReply
 from .._errors import AuthenticationError, InsufficientBalanceError
+from .._models import Endpoint
 from .._request.days import today
-from .._settings import Endpoint
-from ._fallback import (
-    Fallback,
-    day_range,
-    present,
-    renamed,
-    with_site_operators,
-    without_entities,
-)
-from ._http import ErrorType, rows_at
-from ._protocol import Query
-from ._reading import dig
+from ._base import Provider
+from ._queries import Query, day_range, present, with_site_operators
+from ._reading import dig, renamed, rows_at, without_entities
+from ._refusals import ErrorType
 
 _MAX_WORDS = 50
 
 
-class Brave(Fallback):
+class Brave(Provider):
     """Brave's web search. Key: `BRAVE_API_KEY`, or `BRAVE_SEARCH_API_KEY`."""
 
     name = "brave"

@@ -7,30 +7,34 @@ from typing import Any
 from pydantic import SecretStr, ValidationError
 
 from .._credentials import KEY_VARIABLE
-from .._engine.call import Answer, Call
-from .._engine.http import Request
-from .._models import DEEPSEEK, Balance
+from .._engine.call import Answer, Call, Request
+from .._models import DEEPSEEK, Balance, Endpoint
 from .._request.plan import SearchPlan
-from .._settings import Endpoint, Settings
-from ._http import HttpProvider, UnexpectedReply, rows_at
-from ._reading import text_of
+from .._settings import Settings
+from ._base import Provider
+from ._reading import UnexpectedReply, rows_at
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _ESCAPED = re.compile(rf"\\({_PUNCTUATION.pattern})")
 
 
-class DeepSeek(HttpProvider):
+class DeepSeek(Provider):
     name = DEEPSEEK
     key_variable = KEY_VARIABLE
+    longest_limit_period = 1
+    fetches = gives_scores = True
 
     def __init__(self, key: SecretStr, base_url: str, settings: Settings) -> None:
         super().__init__(key, base_url)
         self._settings = settings
 
-    def qps(self, endpoint: Endpoint) -> float:
-        return self._settings.search_qps if endpoint == "search" else self._settings.fetch_qps
+    def usual_rate(self, endpoint: Endpoint) -> float:
+        return _qps(Settings(), endpoint)
 
-    def searches(self, plan: SearchPlan) -> list[Call]:
+    def rate(self, endpoint: Endpoint) -> float:
+        return _qps(self._settings, endpoint)
+
+    def search_requests(self, plan: SearchPlan) -> list[tuple[str, Request]]:
         optional = {
             "need_content": plan.need_content,
             "ori_question": plan.options.ori_question,
@@ -39,10 +43,7 @@ class DeepSeek(HttpProvider):
         # The vendor refuses a blank `ori_question`, so whatever is unset is left out.
         body = {"count": plan.count} | {name: value for name, value in optional.items() if value}
         url = f"{self.base_url}/v1/tools/search"
-        return [
-            self.search_call(Request(url, {"query": query, **body}), query)
-            for query in plan.queries
-        ]
+        return [(query, Request(url, {"query": query, **body})) for query in plan.queries]
 
     def hits_in(self, body: Any) -> list[Any]:
         return rows_at(body, "results", optional="results" in body)
@@ -53,16 +54,23 @@ class DeepSeek(HttpProvider):
     def page_in(self, body: Any, url: str) -> tuple[object, object]:
         if "content" not in body and "title" not in body:
             raise UnexpectedReply
-        return body.get("title"), _unescaped(text_of(body.get("content")))
+        content = body.get("content")
+        return body.get("title"), _unescaped(content) if isinstance(content, str) else ""
 
-    def balance(self) -> Call:
-        def read(body: Any) -> Answer:
-            try:
-                return Answer(balance=Balance.model_validate(body))
-            except ValidationError:
-                raise UnexpectedReply from None
+    def balance_call(self) -> Call:
+        return Call(self, "balance", "", "", Request(f"{self.base_url}/user/balance"))
 
-        return self._call("balance", Request(f"{self.base_url}/user/balance"), read, identity="")
+    def answer_in(self, call: Call, body: Any) -> Answer:
+        if call.endpoint != "balance":
+            return super().answer_in(call, body)
+        try:
+            return Answer(balance=Balance.model_validate(body))
+        except ValidationError:
+            raise UnexpectedReply from None
+
+
+def _qps(settings: Settings, endpoint: Endpoint) -> float:
+    return settings.search_qps if endpoint == "search" else settings.fetch_qps
 
 
 def _unescaped(content: str) -> str:

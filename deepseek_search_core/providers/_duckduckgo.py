@@ -4,8 +4,8 @@ from importlib.util import find_spec
 from .._errors import ServiceUnavailableError, missing_extra
 from .._models import SearchResult
 from .._request.plan import SearchPlan
-from ._fallback import with_site_operators, without_bangs
-from ._protocol import Plugin, Query
+from ._plugin import Plugin
+from ._queries import Query, with_site_operators, without_bangs
 
 _BACKEND = "duckduckgo"
 _MAX_QUERY_CHARS = 480
@@ -14,11 +14,12 @@ _MAX_QUERY_CHARS = 480
 class DuckDuckGo(Plugin):
     """DuckDuckGo, without a key, through the `duckduckgo` extra. It brings its own HTTP."""
 
-    name = "duckduckgo"
+    name = _BACKEND
     gives_dates = False
 
-    def __init__(self) -> None:
-        self._provider, self.account = _Ddgs(), self.name
+    def __init__(self, *, requests_per_minute: float | None = None) -> None:
+        super().__init__(_Ddgs(), requests_per_minute=requests_per_minute)
+        self.account = self.name
 
     def missing(self) -> str | None:
         return None if find_spec("ddgs") else missing_extra("duckduckgo")
@@ -29,6 +30,8 @@ class DuckDuckGo(Plugin):
 
 
 class _Ddgs:
+    name = _BACKEND
+
     def search(self, query: Query) -> list[SearchResult]:
         from ddgs import DDGS
         from ddgs.engines import ENGINES

@@ -1,16 +1,17 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.http import HttpReply, Request
+from .._engine.call import Request
+from .._engine.http import HttpReply
 from .._errors import PageUnavailableError
-from .._settings import Endpoint
-from ._fallback import Fallback, excluded_hosts, included_hosts, present, renamed
-from ._http import ErrorType, UnexpectedReply, rows_at
-from ._protocol import Query
-from ._reading import dig, page_unavailable
+from .._models import Endpoint
+from ._base import Provider
+from ._queries import Query, excluded_hosts, included_hosts, present
+from ._reading import UnexpectedReply, dig, page_unavailable, renamed, rows_at
+from ._refusals import ErrorType
 
 
-class Firecrawl(Fallback):
+class Firecrawl(Provider):
     """Firecrawl's search and scrape. Key: `FIRECRAWL_API_KEY`."""
 
     name = "firecrawl"

@@ -1,16 +1,17 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.http import HttpReply, Request
+from .._engine.call import Request
+from .._engine.http import HttpReply
 from .._errors import PageUnavailableError
-from .._settings import Endpoint
-from ._fallback import Fallback, included_hosts, present, renamed
-from ._http import ErrorType, rows_at
-from ._protocol import Query
-from ._reading import dig, page_unavailable, text_of
+from .._models import Endpoint
+from ._base import Provider
+from ._queries import Query, included_hosts, present
+from ._reading import dig, page_unavailable, renamed, rows_at, text_of
+from ._refusals import ErrorType
 
 
-class Jina(Fallback):
+class Jina(Provider):
     """Jina's search and reader. Key: `JINA_API_KEY`. A `base_url` replaces both of its hosts."""
 
     name = "jina"

@@ -1,23 +1,17 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.http import HttpReply, Request
+from .._engine.call import Request
+from .._engine.http import HttpReply
 from .._errors import AuthenticationError
-from .._settings import Endpoint
-from ._fallback import (
-    Fallback,
-    day_range,
-    excluded_hosts,
-    included_hosts,
-    present,
-    renamed,
-    without_entities,
-)
-from ._http import ErrorType, rows_at
-from ._protocol import Query
+from .._models import Endpoint
+from ._base import Provider
+from ._queries import Query, day_range, excluded_hosts, included_hosts, present
+from ._reading import renamed, rows_at, without_entities
+from ._refusals import ErrorType
 
 
-class Kagi(Fallback):
+class Kagi(Provider):
     """Kagi's search, version 1. Key: `KAGI_API_KEY`."""
 
     name = "kagi"

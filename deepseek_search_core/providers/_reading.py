@@ -1,17 +1,24 @@
 """Make clean hits and pages from whatever a provider sent. One bad field costs only itself."""
 
-from collections.abc import Iterable, Mapping
+import html
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime, time
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from .._engine.call import Failure
 from .._errors import PageUnavailableError
 from .._models import DEEPSEEK, EXTRACT_SEPARATOR, Page, SearchResult
 from .._request.days import in_vendor_zone
 from .._request.urls import hit_url, normalised, shown_url
 from .._sanitize import one_line, well_formed
+from .._text.pages import stub_reason, without_noise
 
 Fields = Mapping[str, Any]
+
+
+class UnexpectedReply(Exception):
+    """A reply that is not of the documented shape, such as truncated JSON."""
 
 
 def dig(body: Any, *path: str | int) -> Any:
@@ -24,8 +31,30 @@ def dig(body: Any, *path: str | int) -> Any:
     return body
 
 
+def rows_at(body: Any, *path: str, optional: bool = False) -> list[Any]:
+    """The list of hits in a reply. `optional` is for providers that omit an empty one."""
+    rows = dig(body, *path)
+    if isinstance(rows, list):
+        return rows
+    if rows is None and optional:
+        return []
+    raise UnexpectedReply
+
+
+def renamed(rows: list[Any], **names: str) -> Iterator[dict[str, Any]]:
+    """Give each row's fields the vendor's names: `snippet="description"`."""
+    names = {"url": "url", "title": "title", **names}
+    for row in rows:
+        if isinstance(row, dict):
+            yield {ours: row.get(theirs) for ours, theirs in names.items()}
+
+
+def without_entities(hit: dict[str, Any]) -> dict[str, Any]:
+    return hit | {name: html.unescape(text_of(hit[name])) for name in ("title", "snippet")}
+
+
 def text_of(value: object) -> str:
-    return well_formed(value) if isinstance(value, str) else ""
+    return without_noise(well_formed(value)) if isinstance(value, str) else ""
 
 
 def read_hits(provider: str, raw_hits: Iterable[object]) -> tuple[SearchResult, ...]:
@@ -47,7 +76,10 @@ def read_page(provider: str, url: str, title: object, content: object) -> Page:
     text = text_of(content)
     if not text or text.isspace():
         raise page_unavailable(url, "the page has no text")
-    return Page(url=url, title=one_line(text_of(title)), content=text, provider=provider)
+    page = Page(url=url, title=one_line(text_of(title)), content=text, provider=provider)
+    if reason := stub_reason(page.title, text):
+        raise Failure(page_unavailable(url, f"{provider} gave {reason}"), maybe_billed=True)
+    return page
 
 
 def page_unavailable(url: str, reason: object) -> PageUnavailableError:

@@ -1,48 +1,56 @@
-"""Turn the `fallbacks` setting into providers."""
+"""Turn the `providers` or `fallbacks` setting into providers."""
 
 from collections.abc import Callable, Iterable
 
-from .._engine.call import Source
 from .._errors import ConfigurationError
 from .._models import DEEPSEEK
 from .._sanitize import one_line, unwrap
+from ._base import Provider
 from ._brave import Brave
 from ._duckduckgo import DuckDuckGo
 from ._exa import Exa
 from ._firecrawl import Firecrawl
 from ._jina import Jina
 from ._kagi import Kagi
-from ._protocol import Plugin
+from ._plugin import Plugin
 from ._searxng import SearXNG
 from ._tavily import Tavily
 from ._tinyfish import TinyFish
 
-_BUILT_IN: dict[str, Callable[[], Source]] = {
+_BUILT_IN: dict[str, Callable[[], Provider]] = {
     kind.name: kind
     for kind in (Tavily, Brave, Exa, Firecrawl, Jina, Kagi, SearXNG, DuckDuckGo, TinyFish)
 }
 
 
-def resolve_fallbacks(entries: Iterable[object]) -> tuple[Source, ...]:
-    sources = tuple(map(_resolve, entries))
-    names = [DEEPSEEK, *(source.name for source in sources)]
+def resolve_providers(
+    entries: Iterable[object], deepseek: Callable[[], Provider]
+) -> tuple[Provider, ...]:
+    built_in = {DEEPSEEK: deepseek, **_BUILT_IN}
+    providers = tuple(_resolve(entry, built_in) for entry in entries)
+    names = [provider.name for provider in providers]
+    if not names:
+        raise ConfigurationError("providers is empty. Pass None for DeepSeek alone.")
     if repeated := next((name for name in names if names.count(name) > 1), None):
-        raise ConfigurationError(f"fallbacks: {repeated} is in the chain twice.")
-    return sources
+        raise ConfigurationError(f"{repeated} is among the providers and fallbacks twice.")
+    return providers
 
 
-def _resolve(entry: object) -> Source:
+def _resolve(entry: object, built_in: dict[str, Callable[[], Provider]]) -> Provider:
     if isinstance(entry, str):
-        if built_in := _BUILT_IN.get(unwrap(entry).lower()):
-            return built_in()
+        if make := built_in.get(unwrap(entry).lower()):
+            return make()
         raise ConfigurationError(
-            f"Unknown fallback {one_line(entry, 16)!r}. Choose from {', '.join(_BUILT_IN)}."
+            f"Unknown provider or fallback {one_line(entry, 16)!r}. "
+            f"Choose from {', '.join(built_in)}."
         )
-    if isinstance(entry, Source):
+    if isinstance(entry, Provider):
         return entry
-    is_named = not isinstance(entry, type) and isinstance(getattr(entry, "name", None), str)
-    if is_named and (hasattr(entry, "search") or hasattr(entry, "fetch")):
-        return Plugin(entry)
+    name = None if isinstance(entry, type) else getattr(entry, "name", None)
+    if name == DEEPSEEK:
+        raise ConfigurationError(f"A provider or fallback of your own cannot be named {DEEPSEEK}.")
+    if isinstance(name, str) and (hasattr(entry, "search") or hasattr(entry, "fetch")):
+        return Plugin(entry, requests_per_minute=getattr(entry, "requests_per_minute", None))
     raise ConfigurationError(
-        "A fallback is a provider's name, or an object with a name and a search or fetch method."
+        "A provider or fallback is a name, or an object with a name and a search or fetch method."
     )

@@ -3,27 +3,35 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from .._credentials import checked_base_url, from_environment
-from .._engine.http import HttpReply, Request
+from .._credentials import checked_base_url, from_environment, hiding_secrets
+from .._engine.call import Request
+from .._engine.http import HttpReply
 from .._errors import ConfigurationError, ServiceUnavailableError
+from .._models import Endpoint
 from .._sanitize import one_line
-from .._settings import Endpoint
-from ._fallback import Fallback, renamed, with_site_operators, without_bangs
-from ._http import ErrorType, rows_at
-from ._protocol import Query
+from ._base import Provider
+from ._queries import Query, with_site_operators, without_bangs
+from ._reading import renamed, rows_at
+from ._refusals import ErrorType
 
 _URL_VARIABLE = "SEARXNG_URL"
 
 
-class SearXNG(Fallback):
+class SearXNG(Provider):
     """Your own SearXNG, at `SEARXNG_URL`. Its `search.formats` must include `json`."""
 
     name = "searxng"
-    key_variable = ""
 
-    def __init__(self, base_url: str | None = None, api_key: str | SecretStr | None = None) -> None:
+    @hiding_secrets
+    def __init__(
+        self,
+        base_url: str | None = None,
+        api_key: str | SecretStr | None = None,
+        *,
+        requests_per_minute: float | None = None,
+    ) -> None:
         """`api_key` is for a proxy in front of it that asks for a bearer token."""
-        super().__init__(api_key, base_url)
+        super().__init__(api_key, base_url, requests_per_minute=requests_per_minute)
 
     def missing(self) -> str | None:
         return None if self.base_url else f"{_URL_VARIABLE} is not set"

@@ -1,0 +1,212 @@
+"""What `dsearch doctor` finds out about the set-up."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from importlib import metadata
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr
+
+from deepseek_search_core import (
+    ConfigurationError,
+    DeepSeekSearchClient,
+    DeepSeekSearchError,
+    ServiceUnavailableError,
+    Settings,
+)
+from deepseek_search_core.components import one_line
+
+DISTRIBUTION = "deepseek-search-integrations"
+
+_OPTIONAL_PACKAGES = ("langchain-core", "llama-index-core", "mcp", "redis", "ddgs")
+_PREFIX = "DEEPSEEK_SEARCH_"
+_VARIABLES = {name: _PREFIX + name.upper() for name in Settings.model_fields if name != "on_call"}
+# Stand in for whichever of the two is not being checked. Such a client never sends anything.
+_ANY_KEY, _ANY_ADDRESS = "unused", "http://127.0.0.1"
+_LIVE_QUERY = "Python programming language"
+_LIVE_URL = "https://example.com/"
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    text: str
+    ok: bool = True
+
+
+def version_of(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "not installed"
+
+
+def diagnose(base_url: str | None, *, live: bool) -> Iterator[Finding]:
+    """One problem never hides another. Without `live`, only a daily cap's Redis is reached."""
+    yield Finding("version", version_of(DISTRIBUTION))
+    yield from (Finding(package, version_of(package)) for package in _OPTIONAL_PACKAGES)
+    for name in ("api_key", "base_url"):
+        yield _check(name, partial(_credential, name, base_url))
+    sound = []
+    for name in _VARIABLES:
+        yield (found := _check(name, partial(_setting, name)))
+        sound += [name] if found.ok else []
+    for variable in sorted(os.environ.keys() - {*_VARIABLES.values(), f"{_PREFIX}MCP_TOKEN"}):
+        if variable.startswith(_PREFIX):
+            problem = f"{variable} is no setting's name, so it is ignored."
+            yield Finding("variable", problem, ok=False)
+    try:
+        client = _client(sound)
+    except ConfigurationError as error:
+        yield Finding("settings", str(error), ok=False)
+        return
+    yield _check("cache", partial(_cache, client.settings))
+    # Calls go on without Redis, so its absence is reported but is no failure.
+    yield Finding("Redis", _redis(client.settings, live))
+    spent = _check("spent today", partial(_spent_today, client.settings, sound, base_url, live))
+    yield Finding(spent.name, spent.text, spent.ok or client.settings.daily_spend_usd is None)
+    for name, missing in client.provider_status().items():
+        if name != "deepseek":
+            yield Finding(
+                "provider", f"{name}: {f'skipped, as {missing}' if missing else 'configured'}"
+            )
+    if live:
+        yield from _live(base_url)
+
+
+def _check(name: str, describe: Callable[[], str]) -> Finding:
+    try:
+        return Finding(name, describe())
+    except DeepSeekSearchError as error:
+        return Finding(name, str(error), ok=False)
+
+
+def _client(
+    settings: list[str], api_key: str | None = _ANY_KEY, base_url: str | None = _ANY_ADDRESS
+) -> DeepSeekSearchClient:
+    """A client that reads only these settings' variables, so that others' faults are not its."""
+    others = [variable for name, variable in _VARIABLES.items() if name not in settings]
+    hidden = {variable: os.environ.pop(variable) for variable in others if variable in os.environ}
+    try:
+        return DeepSeekSearchClient(api_key, base_url=base_url)
+    finally:
+        os.environ.update(hidden)
+
+
+def _origin(variable: str) -> str:
+    return f"(from {variable})" if os.environ.get(variable, "").strip() else "(default)"
+
+
+def _credential(name: str, base_url: str | None) -> str:
+    key = os.environ.get("DEEPSEEK_API_KEY", "").strip(" \r\n\"'")
+    if name == "base_url":
+        client = _client(
+            [],
+            api_key=None if key.isascii() and key and " " not in key else _ANY_KEY,
+            base_url=base_url,
+        )
+        origin = "(from --base-url)" if base_url else _origin("DEEPSEEK_BASE_URL")
+        return f"{client.base_url} {origin}"
+    if (
+        not key
+        and "deepseek" not in (os.environ.get(_VARIABLES["providers"]) or "deepseek").lower()
+    ):
+        return "not needed"
+    _client([], api_key=None)
+    return f"****{key[-4:] if len(key) >= 16 else ''} (from DEEPSEEK_API_KEY)"
+
+
+def _setting(name: str) -> str:
+    settings = _client([name]).settings
+    value = getattr(settings, name)
+    if name == "cache_ttl" and os.environ.get(_VARIABLES["cache_path"]):
+        settings = settings.model_copy(update={"cache_path": "any"})
+    if seconds := {"timeout": settings.timeout_for, "cache_ttl": settings.ttl_for}.get(name):
+        value = f"{seconds('search'):g} s to search, {seconds('fetch'):g} s to fetch"
+    elif name == "state_dir":
+        value = settings.state_folder()
+    elif isinstance(value, SecretStr):
+        parts = urlsplit(value.get_secret_value().rpartition("@")[2], scheme="redis")
+        value = parts.netloc + parts.path
+    elif isinstance(value, tuple):
+        value = ", ".join(value) or None
+    return f"{'none' if value is None else value} {_origin(_VARIABLES[name])}"
+
+
+def _cache(settings: Settings) -> str:
+    if settings.cache_ttl == 0:
+        return "off"
+    if not (path := settings.cache_path):
+        return "in memory"
+    if not path.exists() or not path.stat().st_size:
+        return f"{path} will be created"
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=1)) as database:
+            [(count,)] = database.execute("SELECT count(*) FROM answers")
+    except sqlite3.Error as error:
+        return f"{path} cannot be read now ({error}). If it is damaged, the next call replaces it"
+    return f"{path}: {count} answers, {path.stat().st_size / 1e6:.1f} MB"
+
+
+def _redis(settings: Settings, live: bool) -> str:
+    if not (url := settings.redis_url):
+        return "not used"
+    if not live:
+        return "configured; --live checks it"
+    from redis import Redis, RedisError
+
+    try:
+        with Redis.from_url(url.get_secret_value(), socket_timeout=1) as server:
+            server.ping()
+    except (RedisError, ValueError, TypeError) as error:
+        return f"unreachable ({one_line(str(error), 200)}); calls go on with local pacing"
+    return "reachable"
+
+
+def _spent_today(settings: Settings, sound: list[str], base_url: str | None, live: bool) -> str:
+    cap = settings.daily_spend_usd
+    try:
+        client = _client(sound, api_key=None, base_url=base_url)
+    except ConfigurationError:
+        return "unknown, as the account is"
+    if settings.redis_url and cap is None and not live:
+        return "counted in Redis; --live reads it"
+    spent = client.spent_today()
+    if cap is None:
+        return f"${spent:.5f}, counting only the calls of clients that have a daily cap"
+    return f"${spent:.5f} of ${cap:g}"
+
+
+def _live(base_url: str | None) -> Iterator[Finding]:
+    try:
+        client = DeepSeekSearchClient(base_url=base_url, cache_ttl=0, fallbacks=(), max_retries=0)
+    except ConfigurationError as error:
+        yield Finding("live", str(error), ok=False)
+        return
+
+    def search() -> str:
+        if not (hits := client.search(_LIVE_QUERY)):
+            raise ServiceUnavailableError(
+                f"No results for {_LIVE_QUERY!r}, which should have many."
+            )
+        return f"{len(hits)} results"
+
+    def balance() -> str:
+        infos = client.balance().balance_infos
+        return ", ".join(f"{info.total_balance} {info.currency}" for info in infos) or "none given"
+
+    for name, probe in [
+        ("live search", search),
+        ("live fetch", lambda: f"{len(client.fetch(_LIVE_URL).content)} characters"),
+    ]:
+        started = time.perf_counter()
+        found = _check(name, probe)
+        yield Finding(name, f"{found.text} ({time.perf_counter() - started:.2f} s)", found.ok)
+    yield Finding("cost", f"${client.usage.cost_usd:.5f}")
+    # The balance lags and can be wrong, so it is shown but never judged.
+    yield Finding("balance", _check("balance", balance).text)

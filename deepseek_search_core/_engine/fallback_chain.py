@@ -1,0 +1,182 @@
+"""Try each provider in turn until one has results, and wait out an outage where a call may."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sized
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from .._errors import (
+    AllProvidersFailedError,
+    BudgetExceededError,
+    ConfigurationError,
+    DeepSeekSearchError,
+    InvalidRequestError,
+    PageUnavailableError,
+    list_reasons,
+)
+from .._models import DEEPSEEK, SearchResults
+from .._request.plan import Plan
+from .call import Answer, Call, CallContext, logger
+from .dispatch import Dispatcher
+from .jobs import JobStoppedError
+from .rate_limit.limiter import QueueFullError
+
+if TYPE_CHECKING:
+    from ..providers._base import Provider
+
+T = TypeVar("T", bound=Sized)
+
+# Of the time left, what a provider gets when others follow. Of a fetch's 60 s this is 36, so
+# the vendor's own 504 for a slow page (30.5 s) arrives, and is not mistaken for an outage.
+_SHARE = 0.6
+# In place of retries, a call waits this long for another's probe to succeed.
+_SINGLE_CALL_WAIT, _JOB_WAIT = 3.0, 10.0
+
+
+@dataclass(frozen=True)
+class FallbackChain(Generic[T]):
+    """One search or fetch, on its way through a client's providers."""
+
+    dispatcher: Dispatcher
+    plan: Plan
+    context: CallContext
+    read: Callable[[list[Call], list[Answer]], T]
+    """Makes the result of one provider's answers. An empty one moves on to the next provider."""
+    refresh: bool
+
+    async def serve(self) -> T:
+        context, job = self.context, self.context.job
+        while True:
+            try:
+                result = await self._first_result()
+            except DeepSeekSearchError as error:
+                if _is_ours(error) or not await self._outage_may_be_over():
+                    raise
+            else:
+                job.has_answer = True
+                if context.attempts and context.provider == context.attempts[0].provider:
+                    job.waiting_since = None
+                return result
+
+    async def _first_result(self) -> T:
+        context, providers, endpoint = self.context, self.dispatcher.providers, self.plan.endpoint
+        skipped = {
+            provider.name: reason
+            for provider in providers
+            if (reason := provider.missing() or provider.skip_reason(self.plan))
+        }
+        usable = [provider for provider in providers if provider.name not in skipped]
+        if len(usable) > 1 and not self.refresh and (result := await self._from_cache(usable)):
+            return result
+
+        failures: dict[str, DeepSeekSearchError] = {}
+        empty: T | None = None
+        for provider in providers:
+            if provider.name in skipped:
+                logger.info("Skipped %s: %s", provider.name, skipped[provider.name])
+                continue
+            try:
+                result = await self._ask(provider, has_fallback=provider is not usable[-1])
+            except DeepSeekSearchError as error:
+                if len(providers) == 1 or _is_ours(error) or _is_final(provider, error):
+                    raise
+                level = logging.WARNING if error.needs_developer else logging.INFO
+                logger.log(level, "%s failed: %s", provider.name, error)
+                failures[provider.name] = error
+                continue
+            if result:
+                if provider is not usable[0]:
+                    logger.info("%s served a %s as a fallback", provider.name, endpoint)
+                context.provider = provider.name
+                return result
+            logger.info("%s had no results", provider.name)
+            if empty is None:
+                empty, context.provider = result, provider.name
+        if empty is not None:
+            return empty
+        reasons = {**failures, **{name: f"skipped, {why}" for name, why in skipped.items()}}
+        raise AllProvidersFailedError(
+            f"No provider could {endpoint}. {list_reasons(reasons)}", failures=failures
+        )
+
+    async def _ask(self, provider: "Provider", *, has_fallback: bool) -> T:
+        calls, context = provider.calls(self.plan), self.context
+        seconds = context.seconds_left * (_SHARE if has_fallback else 1)
+        parts = [context.part(seconds, has_fallback=has_fallback) for _ in calls]
+        asking = [
+            self.dispatcher.answer(call, part, refresh=self.refresh)
+            for call, part in zip(calls, parts, strict=True)
+        ]
+        try:
+            if len(asking) == 1:
+                return self._result(calls, [await asking[0]])
+            # All are awaited before any error is raised, so that what was paid for is cached.
+            answers = []
+            for outcome in await asyncio.gather(*asking, return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                answers.append(outcome)
+            return self._result(calls, answers)
+        finally:
+            context.absorb(parts)
+
+    async def _from_cache(self, providers: list["Provider"]) -> T | None:
+        """What a fallback has rescued once is served again without asking those that failed."""
+        for provider in providers:
+            calls, job = provider.calls(self.plan), self.context.job
+            cached = [await self.dispatcher.cache(call).get(call, job) for call in calls]
+            answers = [answer for answer in cached if answer]
+            if len(answers) == len(calls) and (result := self._result(calls, answers)):
+                self.dispatcher.budget.ledger.cache_hits += len(calls)
+                self.context.provider = provider.name
+                return result
+        return None
+
+    def _result(self, calls: list[Call], answers: list[Answer]) -> T:
+        result = self.read(calls, answers)
+        if isinstance(result, SearchResults):
+            self.dispatcher.remember(calls[0].provider, result)
+        return result
+
+    async def _outage_may_be_over(self) -> bool:
+        """Wait, if an outage ended the call and it may. Returns whether to try again."""
+        context, job, settings = self.context, self.context.job, self.dispatcher.settings
+        outage, context.outage, context.probing = context.outage, None, None
+        if outage is None:
+            return False
+        began, since = time.monotonic(), job.waiting_since if job.bulk else None
+        is_patient = self.dispatcher.waits_out_outages(job)
+        if since is None:
+            job.waiting_since = since = began
+            if is_patient:
+                wait = settings.outage_seconds
+                logger.warning("Waiting up to %g s for an outage to end: %s", wait, outage.error)
+        limit = min(context.seconds_left / 2, _JOB_WAIT if job.bulk else _SINGLE_CALL_WAIT)
+        seconds = since + (settings.outage_seconds if is_patient else limit) - began
+        if seconds <= 0:
+            return False
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                context.probing = outage if await outage.wait(job) else None
+        waited = time.monotonic() - began
+        # A load's first answer may have come meanwhile.
+        if self.dispatcher.waits_out_outages(job):
+            context.spent, context.queued = 0, context.queued + waited
+            return True
+        context.spent += waited
+        return context.probing is not None or not outage.is_outage
+
+
+def _is_ours(error: DeepSeekSearchError) -> bool:
+    return isinstance(error, JobStoppedError | QueueFullError | BudgetExceededError)
+
+
+def _is_final(provider: "Provider", error: DeepSeekSearchError) -> bool:
+    """Whether it is an error of DeepSeek's that no other company should be asked about."""
+    is_private_url = isinstance(error, PageUnavailableError) and error.status == 403
+    return provider.name == DEEPSEEK and (
+        is_private_url or isinstance(error, InvalidRequestError | ConfigurationError)
+    )

@@ -1,0 +1,86 @@
+"""The tools, the retriever and the loader, with no framework, and what an adapter needs of them.
+
+The LangChain, LlamaIndex, MCP and command-line packages use nothing else, so yours can do the same.
+"""
+
+from .._credentials import hiding_secrets
+from .._engine.jobs import Job
+from .._engine.records import collect_calls
+from .._errors import missing_extra
+from .._models import AUTHORITATIVE, GOOD_SCORE, MAX_SCORE
+from .._request.keywords import SearchKeywords
+from .._request.options import MAX_QUERY_CHARS
+from .._request.urls import is_loopback, shown_url, url_list
+from .._sanitize import one_line
+from ._keywords import (
+    FetchToolKeywords,
+    LoaderKeywords,
+    RetrieverKeywords,
+    SearchToolKeywords,
+    ToolkitKeywords,
+)
+from ._loader import Loader, LoaderOptions
+from ._model_text import facts, format_sources
+from ._options import ComponentHolder, Options
+from ._records import OWN_KEYS, VOLATILE_KEYS, Record, content_key, search_records
+from ._retriever import Retriever, RetrieverOptions
+from ._tools import (
+    FETCH_NAME,
+    SEARCH_NAME,
+    FetchTool,
+    FetchToolOptions,
+    SearchTool,
+    SearchToolOptions,
+    Tool,
+    Toolkit,
+    ToolkitOptions,
+    ToolOptions,
+    ToolReply,
+    for_the_model,
+)
+
+__all__ = [
+    "AUTHORITATIVE",
+    "FETCH_NAME",
+    "GOOD_SCORE",
+    "MAX_QUERY_CHARS",
+    "MAX_SCORE",
+    "OWN_KEYS",
+    "SEARCH_NAME",
+    "VOLATILE_KEYS",
+    "ComponentHolder",
+    "FetchTool",
+    "FetchToolKeywords",
+    "FetchToolOptions",
+    "Job",
+    "Loader",
+    "LoaderKeywords",
+    "LoaderOptions",
+    "Options",
+    "Record",
+    "Retriever",
+    "RetrieverKeywords",
+    "RetrieverOptions",
+    "SearchKeywords",
+    "SearchTool",
+    "SearchToolKeywords",
+    "SearchToolOptions",
+    "Tool",
+    "ToolOptions",
+    "ToolReply",
+    "Toolkit",
+    "ToolkitKeywords",
+    "ToolkitOptions",
+    "collect_calls",
+    "content_key",
+    "facts",
+    "for_the_model",
+    "format_sources",
+    "hiding_secrets",
+    "is_loopback",
+    "missing_extra",
+    "one_line",
+    "search_records",
+    "shown_url",
+    "url_list",
+]

@@ -1,0 +1,87 @@
+"""The components' options, for type checkers and editors.
+
+Written by scripts/generate.py from the option classes: change those, and run it.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
+
+from pydantic import SecretStr
+
+from .._request.keywords import SearchKeywords
+
+
+class _Keywords(SearchKeywords, total=False):
+    """The fields of `Options`, as keyword arguments."""
+
+    base_url: str | None
+    """An https gateway."""
+    drop_unknown: bool | None
+    """Leave out metadata that is None, for stores that refuse nulls."""
+    api_key: str | SecretStr | None
+
+
+class SearchToolKeywords(_Keywords, total=False):
+    """The fields of `SearchToolOptions`, as keyword arguments."""
+
+    name: str | None
+    description: str | None
+    max_chars: int | None
+    """The most text that one call gives the model."""
+    max_results: int | None
+    """How many results, unless the model asks for another number."""
+
+
+class FetchToolKeywords(_Keywords, total=False):
+    """The fields of `FetchToolOptions`, as keyword arguments."""
+
+    name: str | None
+    description: str | None
+    max_chars: int | None
+    """The most text that one call gives the model."""
+
+
+class ToolkitKeywords(_Keywords, total=False):
+    """The fields of `ToolkitOptions`, as keyword arguments."""
+
+    name: str | None
+    description: str | None
+    max_chars: int | None
+    """The most text that one call gives the model."""
+    max_results: int | None
+    """How many results, unless the model asks for another number."""
+    fetch_name: str | None
+    """By default `deepseek_fetch`, or `<name>_fetch` so that two named sets do not collide."""
+    fetch_description: str | None
+
+
+class RetrieverKeywords(_Keywords, total=False):
+    """The fields of `RetrieverOptions`, as keyword arguments."""
+
+    k: int | None
+    """How many documents."""
+    mode: Literal["summary", "content", "passages"] | None
+    """Each hit's summary, each hit's indexed text, or the `k` best passages across the hits."""
+    max_chars: int | None
+    """The most text that `mode="passages"` returns in all."""
+    refresh: bool | None
+    """Go past the cache."""
+
+
+class LoaderKeywords(_Keywords, total=False):
+    """The fields of `LoaderOptions`, as keyword arguments."""
+
+    queries: str | Iterable[str] | None
+    """Searches whose hits are loaded."""
+    max_results: int | None
+    """How many hits to load for each query."""
+    full_pages: bool | None
+    """Fetch every hit of a query, not only those that came without the index's text."""
+    raise_on_error: bool | None
+    """If False, failed inputs are logged, skipped and listed in `failures`."""
+    refresh: bool | None
+    """Go past the cache."""
+    show_progress: bool | None
+    """Show a progress bar on standard error."""
+    extra_metadata: Callable[[str], Mapping[str, Any]] | None
+    """Called with each document's URL; what it returns is added to the metadata."""

@@ -1,0 +1,109 @@
+"""A document's id, text and metadata, before either framework's type is put on it.
+
+Users keep these ids and keys in their indexes: a change needs a migration.
+"""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from .._models import Page, SearchResult, SearchResults
+from .._request.urls import hit_url, normalised
+
+ContentKind = Literal["summary", "indexed_text", "page", "passage"]
+
+VOLATILE_KEYS = frozenset(
+    {"rerank_score", "authority", "position", "query", "provider", "source", "url"}
+)
+"""Metadata that may differ between two loads of the same text, if only by a tracking parameter."""
+OWN_KEYS = VOLATILE_KEYS | {"title", "date", "timestamp", "site_name", "content_kind"}
+
+
+@dataclass(frozen=True)
+class Record:
+    """A document, before a framework's type is put on it."""
+
+    id: str
+    text: str
+    metadata: dict[str, Any]
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain JSON, which a checkpointer can store and LangChain's `Document(**d)` restores."""
+        return {"id": self.id, "page_content": self.text, "metadata": self.metadata}
+
+
+def has_text(hit: SearchResult) -> bool:
+    """Whether a hit can stand in for a page that could not be fetched."""
+    return bool((hit.content or hit.summary).strip())
+
+
+def best_text(hit: SearchResult) -> tuple[ContentKind, str]:
+    """The index's text if the search brought any, else the summary, else the title."""
+    return ("indexed_text", hit.content) if hit.content.strip() else summary_text(hit)
+
+
+def summary_text(hit: SearchResult) -> tuple[ContentKind, str]:
+    return "summary", hit.summary if hit.summary.strip() else hit.title
+
+
+def hit_record(
+    hit: SearchResult,
+    kind: ContentKind,
+    text: str,
+    *,
+    position: int | None,
+    query: str | None,
+    drop_unknown: bool,
+) -> Record:
+    metadata = {
+        "source": hit.url,
+        "url": hit.url,
+        "title": hit.title,
+        "rerank_score": hit.rerank_score,
+        "authority": hit.authority,
+        "date": hit.date.isoformat() if hit.date else None,
+        "timestamp": int(hit.date.timestamp()) if hit.date else None,
+        "site_name": hit.site_name,
+        "position": position,
+        "query": query,
+        "provider": hit.provider,
+        "content_kind": kind,
+    }
+    if drop_unknown:
+        metadata = {key: value for key, value in metadata.items() if value is not None}
+    return Record(
+        _id(hit.url, kind, text if kind in ("summary", "passage") else ""), text, metadata
+    )
+
+
+def search_records(results: SearchResults, *, drop_unknown: bool = False) -> list[Record]:
+    """A search's hits as documents."""
+    return [
+        hit_record(
+            hit, *best_text(hit), position=position, query=results.query, drop_unknown=drop_unknown
+        )
+        for position, hit in enumerate(results, 1)
+    ]
+
+
+def page_record(page: Page) -> Record:
+    metadata = {
+        "source": page.url,
+        "url": page.url,
+        "title": page.title,
+        "provider": page.provider,
+        "content_kind": "page",
+    }
+    return Record(_id(page.url, "page", ""), page.content, metadata)
+
+
+def content_key(text: str, metadata: Mapping[str, Any]) -> str:
+    """An id for a text, or a chunk of it, that changes only when the text or its page does."""
+    source = str(metadata.get("source", ""))
+    return _id(source, str(metadata.get("content_kind", "")), text)
+
+
+def _id(url: str, kind: str, text: str) -> str:
+    address = normalised(url) if hit_url(url) else url
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{address}\n{kind}\n{text}"))

@@ -1,0 +1,90 @@
+"""The retriever: from a person's question to documents."""
+
+from typing import TYPE_CHECKING, Literal, Unpack
+
+from pydantic import Field
+
+from .._client import DeepSeekSearchClient
+from .._engine.runtime import run, text_work
+from .._models import SearchResults
+from .._request.options import ResultCount
+from .._text import best_passages, drop_shreds
+from ._calls import search
+from ._keywords import RetrieverKeywords
+from ._options import LimitingOptions
+from ._records import ContentKind, Record, best_text, hit_record, summary_text
+
+# Passages are chosen from this many hits even when few are wanted; it is the same one request.
+_LEAST_HITS_FOR_PASSAGES = 10
+
+
+class RetrieverOptions(LimitingOptions):
+    """The options of a retriever."""
+
+    k: ResultCount = 5
+    """How many documents."""
+    mode: Literal["summary", "content", "passages"] = "summary"
+    """Each hit's summary, each hit's indexed text, or the `k` best passages across the hits."""
+    max_chars: int = Field(default=4000, gt=0)
+    """The most text that `mode="passages"` returns in all."""
+    refresh: bool = False
+    """Go past the cache."""
+
+
+class Retriever(RetrieverOptions):
+    """The web as a retriever."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            client: DeepSeekSearchClient | None = None,
+            **options: Unpack[RetrieverKeywords],
+        ) -> None: ...
+
+    def retrieve(self, question: str, **overrides: Unpack[RetrieverKeywords]) -> list[Record]:
+        """Find documents for a question. Any option can be set for this call alone.
+
+        Raises:
+            DeepSeekSearchError: As the client's `search` does.
+        """
+        return run(self.aretrieve(question, **overrides))
+
+    async def aretrieve(
+        self, question: str, **overrides: Unpack[RetrieverKeywords]
+    ) -> list[Record]:
+        """`retrieve`, for async code."""
+        if overrides:
+            return await Retriever.of(self, **overrides).aretrieve(question)
+        wants_passages = self.mode == "passages"
+        results = await search(
+            self.client,
+            question,
+            self,
+            max_results=max(self.k, _LEAST_HITS_FOR_PASSAGES) if wants_passages else self.k,
+            need_content=self.mode != "summary",
+            refresh=self.refresh,
+            plain_question=True,
+        )
+        texts = list(enumerate(map(summary_text if self.mode == "summary" else best_text, results)))
+        if wants_passages:
+            size = sum(len(text) for _, (_, text) in texts)
+            texts = await text_work(size, lambda: self._passages(results))
+        return [
+            hit_record(
+                results[index],
+                kind,
+                text,
+                position=index + 1,
+                query=results.query,
+                drop_unknown=self.drop_unknown,
+            )
+            for index, (kind, text) in texts
+            if text.strip()
+        ]
+
+    def _passages(self, hits: SearchResults) -> list[tuple[int, tuple[ContentKind, str]]]:
+        texts = [hit.content.strip() or drop_shreds(hit.summary) for hit in hits]
+        chosen = best_passages(texts, hits.question, k=self.k, max_chars=self.max_chars)
+        return [(index, ("passage", passage)) for index, passage in chosen]

@@ -1,0 +1,253 @@
+"""The base of every provider. A subclass builds requests and reads replies, as plain data."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, ClassVar
+
+from pydantic import SecretStr
+
+from .._credentials import account_id, as_secret, checked_base_url, from_environment, hiding_secrets
+from .._engine.call import Answer, Call, Failure, Request
+from .._engine.http import MAX_RESPONSE_BYTES, Credential, Http, HttpReply, Oversized
+from .._engine.runtime import text_work
+from .._errors import (
+    ConfigurationError,
+    DeepSeekSearchError,
+    RateLimitError,
+    ServiceUnavailableError,
+)
+from .._models import Endpoint
+from .._request.plan import FetchPlan, Plan, SearchPlan
+from .._request.urls import page_key, shown_url
+from .._text import condense
+from ._queries import Query, query_of
+from ._reading import UnexpectedReply, page_unavailable, read_hits, read_page
+from ._refusals import (
+    ADVICE,
+    NAMED_LIMIT,
+    REQUEST_ID,
+    ErrorType,
+    message_in,
+    short_reason,
+    usual_error_type,
+)
+
+# Other providers' limits depend on the user's plan. Pacing slows down from here on a 429.
+_USUAL_RATE = 20.0
+# JSON is parsed many times faster than text is ranked.
+_BYTES_PER_CHAR_OF_WORK = 20
+
+
+class Provider:
+    name: str
+    account: str
+    """Stands for the provider, its address and the key together."""
+    key_variable: ClassVar[str] = ""
+    other_key_variable: ClassVar[str] = ""
+    key_header: ClassVar[tuple[str, str]] = ("Authorization", "Bearer ")
+    default_base_url: ClassVar[str] = ""
+    default_fetch_url: ClassVar[str] = ""
+    max_query_chars: ClassVar[int] = 2000
+    """The provider's limit, or one that any server takes where it states none."""
+    longest_limit_period: ClassVar[float] = 65
+    """The seconds over which its rate limit may count, with some to spare."""
+    searches = True
+    fetches = False
+    gives_dates = True
+    gives_scores = False
+    reads_private_hosts = False
+    bills_each_hit = False
+    """If so, it is asked for no spare hits."""
+
+    @hiding_secrets
+    def __init__(
+        self,
+        api_key: str | SecretStr | None = None,
+        base_url: str | None = None,
+        *,
+        requests_per_minute: float | None = None,
+    ) -> None:
+        """The key comes from the provider's usual variable unless it is given.
+
+        `requests_per_minute` is your plan's limit, which is otherwise learnt from 429s.
+        """
+        key = as_secret(api_key, "api_key")
+        if requests_per_minute is not None and not (
+            isinstance(requests_per_minute, int | float) and 0 < requests_per_minute < 1e9
+        ):
+            raise ConfigurationError("requests_per_minute must be a number above 0.")
+        self._given: dict[str, Any] = {
+            "api_key": key,
+            "base_url": base_url,
+            "requests_per_minute": requests_per_minute,
+        }
+        if key is None:
+            found = from_environment(self.key_variable) or from_environment(self.other_key_variable)
+            key = as_secret(found, self.key_variable)
+        self.base_url = self._address(base_url, carries_key=bool(key))
+        self.fetch_url = (not base_url and self.default_fetch_url) or self.base_url
+        self.account = account_id(self.name, self.base_url, key)
+        self._credential = Credential(*self.key_header, key)
+        self._rate = requests_per_minute and requests_per_minute / 60
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A key from the environment is read again, not written into the pickle.
+        given = {name: value for name, value in self._given.items() if value is not None}
+        return partial(type(self), **given), ()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(base_url={getattr(self, 'base_url', None)!r})"
+
+    # What a subclass fills in.
+
+    def text_for(self, query: Query) -> str:
+        return condense(query.text, self.max_query_chars)
+
+    def search_request(self, query: Query, text: str) -> Request:
+        """Build a search. `text` is the question, condensed if the provider needs that."""
+        raise NotImplementedError
+
+    def hits_in(self, body: Any) -> Iterable[object]:
+        """The hits of a search reply, under DeepSeek's field names."""
+        raise NotImplementedError
+
+    def fetch_request(self, url: str) -> Request:
+        raise NotImplementedError
+
+    def page_in(self, body: Any, url: str) -> tuple[object, object]:
+        """The title and text of a fetch reply. May raise `page_unavailable`."""
+        raise NotImplementedError
+
+    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
+        """What a status other than 200 means."""
+        return usual_error_type(reply, endpoint)
+
+    def advice(self, error_type: ErrorType) -> str:
+        return ADVICE[error_type].format(key_variable=self.key_variable)
+
+    def means_no_results(self, reply: HttpReply) -> bool:
+        return False
+
+    # What the engine asks.
+
+    def usual_rate(self, endpoint: Endpoint) -> float:
+        return _USUAL_RATE
+
+    def rate(self, endpoint: Endpoint) -> float:
+        """The requests a second that this object's calls may make."""
+        return self._rate or self.usual_rate(endpoint)
+
+    def host_rate(self, host: str) -> float | None:
+        """The fetches a second that one host may get, if that is less."""
+        return None
+
+    def missing(self) -> str | None:
+        """What must be set up before this provider can be used."""
+        needs_key = self.key_variable and not self._credential.key
+        return f"{self.key_variable} is not set" if needs_key else None
+
+    def skip_reason(self, plan: Plan) -> str | None:
+        """Why this provider should not be asked at all."""
+        if isinstance(plan, FetchPlan):
+            if plan.is_private and not self.reads_private_hosts:
+                return "only the local provider reads private_hosts"
+            return None if self.fetches else "it does not fetch pages"
+        options = plan.options
+        if not self.searches:
+            return "it does not search"
+        if not self.gives_scores and (options.min_score, options.min_authority) != (None, None):
+            return "its hits have no score or authority, so none could pass the filters"
+        if not self.gives_dates and (options.after or options.before):
+            return "its hits have no dates, so none could pass the filters"
+        return None
+
+    def calls(self, plan: Plan) -> list[Call]:
+        if isinstance(plan, FetchPlan):
+            return [Call(self, "fetch", plan.url, page_key(plan.url), self.fetch_request(plan.url))]
+        return [
+            Call(self, "search", text, _identity(request), request)
+            for text, request in self.search_requests(plan)
+        ]
+
+    def search_requests(self, plan: SearchPlan) -> list[tuple[str, Request]]:
+        """Each request of one search, with the query that it holds."""
+        query = query_of(plan, plan.max_results if self.bills_each_hit else plan.count)
+        text = self.text_for(query)
+        return [(text, self.search_request(query, text))]
+
+    async def send(self, call: Call, http: Http) -> Answer:
+        """Make one attempt, and raise `Failure` if it fails."""
+        assert call.request
+        try:
+            reply = await http.send(self.name, call.request, self._credential)
+        except Oversized:
+            reason = f"the answer is over the limit of {MAX_RESPONSE_BYTES // 2**20} MB"
+            error: DeepSeekSearchError = (
+                page_unavailable(call.subject, reason)
+                if call.endpoint == "fetch"
+                else ServiceUnavailableError(
+                    f"{self.name} failed: {reason}. Ask for fewer results."
+                )
+            )
+            raise Failure(error, maybe_billed=True) from None
+        work = len(reply.body) // _BYTES_PER_CHAR_OF_WORK
+        return await text_work(work, lambda: self._read(call, reply))
+
+    def answer_in(self, call: Call, body: Any) -> Answer:
+        if call.endpoint == "fetch":
+            page = read_page(self.name, call.subject, *self.page_in(body, call.subject))
+            return Answer(page=page, billed=True)
+        raw_hits = list(self.hits_in(body))
+        return Answer(hits=read_hits(self.name, raw_hits), billed=bool(raw_hits))
+
+    def _address(self, base_url: str | None, *, carries_key: bool) -> str:
+        address = base_url or self.default_base_url
+        return address and checked_base_url(
+            address, f"{self.name}'s base_url", carries_key=carries_key
+        )
+
+    def _read(self, call: Call, reply: HttpReply) -> Answer:
+        if reply.status != 200:
+            if self.means_no_results(reply):
+                return Answer()
+            raise self._refusal(call, reply)
+        try:
+            if isinstance(reply.json, dict):
+                return self.answer_in(call, reply.json)
+        except UnexpectedReply:
+            pass
+        except DeepSeekSearchError as error:
+            raise Failure(type(error)(self._credential.redact(str(error)))) from None
+        reason = short_reason(self._credential.redact(message_in(reply)))
+        message = f"{self.name} sent an answer that cannot be read: {reason}. Try again later."
+        raise Failure(ServiceUnavailableError(message, status=200), retry=True, maybe_billed=True)
+
+    def _refusal(self, call: Call, reply: HttpReply) -> Failure:
+        error_type, status = self.error_type(reply, call.endpoint), reply.status
+        message = self._credential.redact(message_in(reply))
+        request_id = found[1] if (found := REQUEST_ID.search(message)) else None
+        is_fetch = call.endpoint == "fetch"
+        what = f"fetch {shown_url(call.subject)}" if is_fetch else f"serve the {call.endpoint}"
+        details = f"HTTP {status}" + (f", request id {request_id}" if request_id else "")
+        advice = self.advice(error_type)
+        if status == 404 and error_type is ServiceUnavailableError:
+            advice = self.advice(ConfigurationError)
+        error = error_type(
+            f"{self.name} could not {what}: {short_reason(message)} ({details}). {advice}",
+            status=status,
+            request_id=request_id,
+        )
+        limit = NAMED_LIMIT.search(message)
+        return Failure(
+            error,
+            # Not a fetch 504, which has already taken 30 s and would again.
+            retry=error_type in (RateLimitError, ServiceUnavailableError) or status == 500,
+            retry_after=reply.retry_after,
+            named_limit=float(limit[1]) if limit else None,
+        )
+
+
+def _identity(request: Request) -> str:
+    """Part of the stored cache key, so it must not depend on how our classes print."""
+    return json.dumps([request.url, request.body, request.params, request.headers], sort_keys=True)

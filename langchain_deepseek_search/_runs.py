@@ -1,0 +1,51 @@
+"""What belongs to one LangChain run: the client that it uses, and the events that it reports."""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import asdict, replace
+from typing import Any
+
+from langchain_core.callbacks import AsyncCallbackManager, BaseRunManager, CallbackManager
+from langchain_core.runnables import RunnableConfig, ensure_config
+
+from deepseek_search_core import CallRecord, ConfigurationError, DeepSeekSearchClient
+from deepseek_search_core.components import collect_calls
+
+EVENT_NAME = "deepseek_search_call"
+
+Client = DeepSeekSearchClient | Callable[[RunnableConfig], DeepSeekSearchClient]
+
+
+def client_for(client: Client, config: RunnableConfig | None) -> DeepSeekSearchClient:
+    found = client if isinstance(client, DeepSeekSearchClient) else client(ensure_config(config))
+    # None must not mean the default client, whose key would then pay for an unknown tenant.
+    if not isinstance(found, DeepSeekSearchClient):
+        raise ConfigurationError("The client function must return a DeepSeekSearchClient.")
+    return found
+
+
+@contextmanager
+def reporting_calls(run: BaseRunManager) -> Iterator[None]:
+    with collect_calls() as records:
+        try:
+            yield
+        finally:
+            for record in records if run.handlers else []:
+                manager = CallbackManager(run.handlers, tags=run.tags, metadata=run.metadata)
+                manager.on_custom_event(EVENT_NAME, _as_json(record), run.run_id)
+
+
+@asynccontextmanager
+async def areporting_calls(run: BaseRunManager) -> AsyncIterator[None]:
+    with collect_calls() as records:
+        try:
+            yield
+        finally:
+            for record in records if run.handlers else []:
+                manager = AsyncCallbackManager(run.handlers, tags=run.tags, metadata=run.metadata)
+                await manager.on_custom_event(EVENT_NAME, _as_json(record), run.run_id)
+
+
+def _as_json(record: CallRecord) -> dict[str, Any]:
+    error = record.error and (str(record.error) or type(record.error).__name__)
+    return asdict(replace(record, error=None)) | {"error": error}
