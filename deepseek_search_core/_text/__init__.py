@@ -1,9 +1,26 @@
-"""Text algorithms: choosing passages and condensing questions, with the standard library only."""
+"""Text algorithms: choosing passages and condensing questions."""
 
 from .breaks import natural_cut
 from .condense import condense
-from .passages.selection import select_passages
+from .passages.advice import FOCUS_DESCRIPTION, miss_advice
+from .passages.outline import outline
+from .passages.rankers import Ranker, RankerOption, passage_work
+from .passages.selection import Selection, select_across, select_passages
 from .passages.top_k import best_passages
 from .shreds import drop_shreds
 
-__all__ = ["best_passages", "condense", "drop_shreds", "natural_cut", "select_passages"]
+__all__ = [
+    "FOCUS_DESCRIPTION",
+    "Ranker",
+    "RankerOption",
+    "Selection",
+    "best_passages",
+    "condense",
+    "drop_shreds",
+    "miss_advice",
+    "natural_cut",
+    "outline",
+    "passage_work",
+    "select_across",
+    "select_passages",
+]

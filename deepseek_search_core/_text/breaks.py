@@ -3,6 +3,7 @@
 import unicodedata
 
 from .patterns import lazy_pattern
+from .words import HAN
 
 _CLOSERS = r"\"'\u201d\u2019\u00bb)\]\u300d\u300f\uff09"
 # Full stops of Chinese, Japanese, the Indic scripts, Arabic, Urdu, Armenian, Amharic, Burmese
@@ -12,8 +13,9 @@ _PLAIN_STOPS = r"\u3002\uff01\uff1f\u0964\u0965\u061f\u06d4\u0589\u1362\u104b\u1
 sentence_end = lazy_pattern(
     rf"[.!?{_PLAIN_STOPS}](?:"
     rf"(?<![.!?])[{_CLOSERS}]*\s*"
+    rf"|(?<=[{HAN}][!?])(?![!?])[{_CLOSERS}]*\s*"  # Chinese is often typed with these too.
     # Not after an initial or a title ("J.", "Dr."), nor before a lower-case word ("etc. and").
-    rf"|(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)[{_CLOSERS}]*(?:\[\d+\])*\s++(?![a-z]))"
+    rf"|(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)[{_CLOSERS}]*(?:\[\d+\])*\s++(?![> ]*+[a-z]))"
 )
 _BREAKS_BEST_FIRST = (
     lazy_pattern(r"\n[^\S\n]*+\n"),

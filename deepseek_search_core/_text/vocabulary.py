@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import cache
 
-from .words import fold
+from .patterns import lazy_pattern
+from .words import HAN, KANA, fold
 
 _FILLER = {
     "en": """
@@ -87,8 +88,8 @@ NEGATIONS = frozenset(
 HEDGES = frozenset({"sure", "idea", "know", "clue", "understand", "mind"})
 
 # Chinese and Japanese filler is cut out of running text, so each entry must be safe to remove
-# wherever it stands. `UNSPACED_KEPT` shields the common words that contain one.
-UNSPACED_FILLER = """
+# wherever it stands. `_UNSPACED_KEPT` shields the common words that contain one.
+_UNSPACED_FILLER = """
     大家好 你好 您好 各位 大佬 请问一下 请问 请教一下 请教 麻烦 帮我 帮忙 谢谢 非常感谢 感谢 多谢
     不好意思 打扰了 打扰 想知道 想了解 想问 想请 告诉我 能不能 能否 可不可以 是不是 有没有 是否
     为什么 怎么样 怎么办 怎么回事 怎么 怎样 如何 什么 哪些 哪个 哪里 多少 我们 你们 他们 我想
@@ -99,9 +100,25 @@ UNSPACED_FILLER = """
     すみません 教えてください ください ありがとうございます よろしくお願いします について
     でしょうか ですが です 于是 要是 只是 也是 都是 而是 我在 想要 有人 知道 一点 这是 比较好
     有没有人 遇到过 查一下"""
-UNSPACED_KEPT = """
+_UNSPACED_KEPT = """
     目的 的确 的士 标的 了解 不了 自我 我国 酒吧 贴吧 网吧 不是 是非 可能性 不可以 不需要
     所有人 没有人 的话题 不过期 表现在 出现在"""
+
+
+def _any_of(words: str) -> str:
+    return "|".join(sorted(words.split(), key=len, reverse=True))
+
+
+_unspaced_filler = lazy_pattern(
+    rf"({_any_of(_UNSPACED_KEPT)})|{_any_of(_UNSPACED_FILLER)}"
+    # A Japanese particle, told from a word's own syllable by the noun before it.
+    rf"|(?<=[{HAN}\u30a1-\u30fc])(?:から|では|には|[のはがをにでとへ])|を(?=[{HAN}{KANA}])"
+)
+
+
+def without_filler(text: str) -> str:
+    """Put a space in place of each Chinese or Japanese filler word."""
+    return _unspaced_filler().sub(lambda found: found[1] or " ", text)
 
 
 @cache

@@ -9,6 +9,13 @@ from typing import Any, Literal
 from pydantic import SecretStr
 
 from .._request.keywords import SearchKeywords
+from .._text.passages.rankers import (
+    CrossEncoder,
+    DocumentCompressor,
+    Embedding,
+    Embeddings,
+    NodePostprocessor,
+)
 
 
 class _Keywords(SearchKeywords, total=False):
@@ -64,6 +71,16 @@ class RetrieverKeywords(_Keywords, total=False):
     """Each hit's summary, each hit's indexed text, or the `k` best passages across the hits."""
     max_chars: int | None
     """The most text that `mode="passages"` returns in all."""
+    ranker: (
+        Callable[[str, list[str]], Iterable[float]]
+        | Embeddings
+        | CrossEncoder
+        | DocumentCompressor
+        | Embedding
+        | NodePostprocessor
+        | None
+    )
+    """Your own model, to reorder the shortlist in `mode="passages"`."""
     refresh: bool | None
     """Go past the cache."""
 

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Literal, Unpack
 from pydantic import Field
 
 from .._client import DeepSeekSearchClient
-from .._engine.runtime import run, text_work
+from .._engine.runtime import run
 from .._models import SearchResults
 from .._request.options import ResultCount
-from .._text import best_passages, drop_shreds
+from .._text import RankerOption, best_passages, passage_work
+from .._text.shreds import repaired
 from ._calls import search
 from ._keywords import RetrieverKeywords
 from ._options import LimitingOptions
@@ -27,6 +28,8 @@ class RetrieverOptions(LimitingOptions):
     """Each hit's summary, each hit's indexed text, or the `k` best passages across the hits."""
     max_chars: int = Field(default=4000, gt=0)
     """The most text that `mode="passages"` returns in all."""
+    ranker: RankerOption = None
+    """Your own model, to reorder the shortlist in `mode="passages"`."""
     refresh: bool = False
     """Go past the cache."""
 
@@ -69,8 +72,7 @@ class Retriever(RetrieverOptions):
         )
         texts = list(enumerate(map(summary_text if self.mode == "summary" else best_text, results)))
         if wants_passages:
-            size = sum(len(text) for _, (_, text) in texts)
-            texts = await text_work(size, lambda: self._passages(results))
+            texts = await passage_work(lambda: self._passages(results), self.ranker)
         return [
             hit_record(
                 results[index],
@@ -85,6 +87,13 @@ class Retriever(RetrieverOptions):
         ]
 
     def _passages(self, hits: SearchResults) -> list[tuple[int, tuple[ContentKind, str]]]:
-        texts = [hit.content.strip() or drop_shreds(hit.summary) for hit in hits]
-        chosen = best_passages(texts, hits.question, k=self.k, max_chars=self.max_chars)
+        summaries = [repaired(hit.summary, hit.snippet) for hit in hits]
+        chosen = best_passages(
+            [hit.content.strip() or summary for hit, summary in zip(hits, summaries, strict=True)],
+            hits.question,
+            k=self.k,
+            max_chars=self.max_chars,
+            summaries=summaries,
+            ranker=self.ranker,
+        )
         return [(index, ("passage", passage)) for index, passage in chosen]

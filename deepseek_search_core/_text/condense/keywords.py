@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..breaks import natural_cut
 from ..patterns import lazy_pattern
-from ..vocabulary import UNSPACED_FILLER, UNSPACED_KEPT
-from ..words import HAN, KANA, UNSPACED
+from ..vocabulary import without_filler
+from ..words import UNSPACED
 
 _LONGEST_COMPOUND = 12
 
@@ -25,10 +25,6 @@ class Keyword(NamedTuple):
     opens_sentence: bool = False
     emphasised: bool = False
     """It stood in a direct question, or in a phrase too long to keep."""
-
-
-def _any_of(words: str) -> str:
-    return "|".join(sorted(words.split(), key=len, reverse=True))
 
 
 _WIDE_PUNCTUATION = r"\u3001-\u3004\u3008-\u3011\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
@@ -61,11 +57,6 @@ _word_joint = lazy_pattern(r"[()\[\]{}<>|;`*\u2014\u2026]+|\.{2,}|(?<=\w)--+|,(?
 _leading_hyphens = lazy_pattern(r"(?<!\S)-+")
 _letters = lazy_pattern(r"\w+")
 _operator = lazy_pattern(r"(?i)\b(site|lang|after|before):")
-_unspaced_filler = lazy_pattern(
-    rf"({_any_of(UNSPACED_KEPT)})|{_any_of(UNSPACED_FILLER)}"
-    # A Japanese particle, told from a word's own syllable by the noun before it.
-    rf"|(?<=[{HAN}\u30a1-\u30fc])(?:から|では|には|[のはがをにでとへ])|を(?=[{HAN}{KANA}])"
-)
 
 
 def read_keywords(question: str, longest: int) -> list[Keyword]:
@@ -105,7 +96,7 @@ def _keywords_in(piece: str, group: str | None, longest: int) -> list[Keyword]:
             return [Keyword(piece[:longest])]
         case "unspaced":
             # With no dictionary, whatever lies between two fillers is kept as one piece.
-            spaced = _unspaced_filler().sub(lambda found: found[1] or " ", piece)
+            spaced = without_filler(piece)
             return [Keyword(word) for run in spaced.split() for word in _chop(run, longest)]
         case "word":
             return list(map(Keyword, _words(piece, longest)))

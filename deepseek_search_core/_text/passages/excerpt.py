@@ -1,8 +1,8 @@
 """A set of units from one page, and the text that they make."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from .units import Unit, with_leads
+from .page import Page
 
 GAP = "[…]"
 _GAP_LINE = f"\n{GAP}\n"
@@ -12,9 +12,8 @@ _LONGEST_BLANK = 20  # More white space than this between two units is not worth
 class Excerpt:
     """Chosen units in page order. `size` is always the length of `render()`."""
 
-    def __init__(self, text: str, units: Sequence[Unit]) -> None:
-        self._text = text
-        self._units = units
+    def __init__(self, page: Page) -> None:
+        self.page = page
         self.chosen: set[int] = set()
         self.size = 0
 
@@ -34,10 +33,12 @@ class Excerpt:
         return True
 
     def start_with(self, index: int, max_chars: int) -> bool:
-        """Add a first unit, giving up its leads only if they do not fit beside it."""
+        """Add a first unit, giving up its context only if that does not fit beside it."""
+        unit = self.page.units[index]
         return (
-            self.add(with_leads(self._units, index), max_chars)
-            or self.add((*self._units[index].leads[:1], index), max_chars)
+            self.add(self.page.with_context(index), max_chars)
+            or self.add((*unit.headings, *unit.leads, index), max_chars)
+            or self.add((*unit.headings[:1], index), max_chars)
             or self.add((index,), max_chars)
         )
 
@@ -46,12 +47,11 @@ class Excerpt:
         for index in sorted(self.chosen):
             if parts:
                 parts.append(self._joint(index - 1) if index - 1 in self.chosen else _GAP_LINE)
-            unit = self._units[index]
-            parts.append(self._text[unit.start : unit.end])
+            parts.append(self.page[index])
         return "".join(parts)
 
     def _cost(self, index: int) -> int:
-        unit = self._units[index]
+        unit = self.page.units[index]
         cost = unit.end - unit.start + (len(_GAP_LINE) if self.chosen else 0)
         # A chosen neighbour turns a gap line into the page's own white space.
         if index - 1 in self.chosen:
@@ -62,5 +62,5 @@ class Excerpt:
 
     def _joint(self, index: int) -> str:
         """Return what stands between a unit and the next."""
-        start, end = self._units[index].end, self._units[index + 1].start
-        return self._text[start:end] if end - start <= _LONGEST_BLANK else _GAP_LINE
+        start, end = self.page.units[index].end, self.page.units[index + 1].start
+        return self.page.text[start:end] if end - start <= _LONGEST_BLANK else _GAP_LINE

@@ -1,4 +1,4 @@
-"""Reading a page's layout: its headings, table rows, code lines and prose."""
+"""Reading a page's layout: its headings, list items, table rows, code lines and prose."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -14,31 +14,37 @@ _TINY_LINE = 8
 
 _marked_heading = lazy_pattern(r"#{1,6}\s+\S|\*\*[^*]+\*\*:?$")
 _code_sign = lazy_pattern(r" = |\w\(")
+_list_marker = lazy_pattern(
+    r"[>\s]*+(?:[-*+\u2022]\s|(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]\s|\d{1,2}[\u3001.\uff09](?!\d)"
+    r"|[(\uff08]\w{1,2}[)\uff09])"
+)
 _rule = lazy_pattern(r"[-=|:+ ]{3,}$")
 # A word list, or a table flattened to one cell a line, is read several lines at a time.
 _tiny_lines = lazy_pattern(r"(?:(?!\.\.\.)[^\s#`~|][^\n|]{0,6}+\n{1,2}+){4,12}+|\n{1,1000}+")
 
-_Kind = Literal["prose", "code", "row", "rule", "heading", "plain heading"]
+Kind = Literal["prose", "item", "code", "row", "rule", "heading", "plain heading"]
 
 
 class Block(NamedTuple):
     start: int
     end: int
-    kind: _Kind
+    kind: Kind
     opens_paragraph: bool
 
 
 def read_blocks(text: str) -> Iterator[Block]:
     """Yield the lines, with wrapped lines joined and a rule joined to the line above it."""
     start = end = 0
-    kind: _Kind | None = None
+    kind: Kind | None = None
     opens = True
     previous = ""
     for line_start, line, line_kind, after_blank in _lines(text):
         if line_kind == "rule" and kind and not after_blank:
             if kind == "prose" and end - start <= _LONGEST_HEADING and "|" not in line:
                 kind = "heading"
-        elif after_blank or not (kind == line_kind == "prose" and _wraps(previous, line)):
+        elif after_blank or not (
+            kind in ("prose", "item") and line_kind == "prose" and _wraps(previous, line)
+        ):
             if kind == "prose" and opens and _titles(text[start:end], line):
                 kind = "plain heading"
             if kind:
@@ -49,7 +55,7 @@ def read_blocks(text: str) -> Iterator[Block]:
         yield Block(start, end, kind, opens)
 
 
-def _lines(text: str) -> Iterator[tuple[int, str, _Kind, bool]]:
+def _lines(text: str) -> Iterator[tuple[int, str, Kind, bool]]:
     """Yield each line that has text: its start, the line, its kind, and if a blank is above."""
     position = 0
     after_blank, fenced = True, False
@@ -60,7 +66,7 @@ def _lines(text: str) -> Iterator[tuple[int, str, _Kind, bool]]:
         if is_tiny and (run := _tiny_lines().match(text, start)):
             position = run.end()
         line = text[start:position].rstrip()
-        if not line or line == ">":
+        if not line.lstrip("> "):
             after_blank = True
         elif line == "...":  # Joins a summary's extracts, which may each stop inside a fence.
             after_blank, fenced = True, False
@@ -71,15 +77,20 @@ def _lines(text: str) -> Iterator[tuple[int, str, _Kind, bool]]:
             after_blank, fenced = text.endswith("\n\n", start, position), fenced ^ is_fence
 
 
-def _kind_of(line: str, next_char: str) -> _Kind:
+def _kind_of(line: str, next_char: str) -> Kind:
     if len(line) > _LONGEST_CODE_LINE:
-        return "row" if len(line) <= LONGEST_ROW and " | " in line else "prose"
+        if len(line) <= LONGEST_ROW and " | " in line:
+            return "row"
+        return "item" if _list_marker().match(line) else "prose"
     if line[0] in "#*" and len(line) <= _LONGEST_HEADING and _marked_heading().match(line):
         # "# text" straight above a lower-case line is a comment in code that lost its fence.
         return "code" if line[1] == " " and next_char.islower() else "heading"
     if line[0] in "-=|:+" and _rule().match(line):
         return "rule"
-    if line.startswith(("    ", "\t")) or line[-1] in ";{}":
+    if _list_marker().match(line):
+        return "item"
+    # Quoted mail may be wrapped straight after a semicolon.
+    if line.startswith(("    ", "\t")) or (line[-1] in ";{}" and line[0] != ">"):
         return "code"
     if line[0] == "|" or " | " in line or "\t" in line:
         return "row"
@@ -90,14 +101,20 @@ def _wraps(line: str, following: str) -> bool:
     """Tell whether a sentence runs on from one line to the next."""
     if max(len(line), len(following)) > _WIDEST_WRAP:
         return False
-    if not (line[-1].isalnum() or line[-1] in ",%"):
+    if line[0] == ">" or following[0] == ">":  # In quoted mail only a blank line ends a paragraph.
+        return line[-1] not in "{}" and _quote_depth(line) == _quote_depth(following)
+    if line[-1] in ".!?:":
         return False
-    start = following.lstrip('> "')[:1]
-    if len(line) >= _NARROWEST_WRAP:
-        runs_on = start.isalpha()
+    start = following.lstrip(' "(')[:1]
+    if len(line) >= _NARROWEST_WRAP and (line[-1].isalnum() or line[-1] in ",%"):
+        runs_on = start.isalnum()
     else:  # Mail that was wrapped twice has a stray word on every other line.
         runs_on = start.islower() and len(line) + len(following) >= _NARROWEST_WRAP
     return runs_on and not _code_sign().search(line + following)
+
+
+def _quote_depth(line: str) -> int:
+    return line.count(">", 0, len(line) - len(line.lstrip("> ")))
 
 
 def _titles(block: str, following: str) -> bool:

@@ -1,76 +1,177 @@
-"""The parts of one page that answer a question."""
+"""The parts of some texts that answer a question, within one budget."""
 
 from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
 
 from ..breaks import natural_cut
 from .excerpt import GAP, Excerpt
+from .page import Page
+from .rankers import Ranker, rerank, score_function
 from .scoring import score_pages
-from .units import Unit, split_units, with_leads
 
 _OPENING, _CLOSING = f"{GAP}\n", f"\n{GAP}"
+_MARKS = len(_OPENING + _CLOSING)
 # After this many better units have failed to fit, what still fits is only scraps.
 _MAX_MISSES = 10
-_SHORTEST_AFTERTHOUGHT = 40
+_SHORTEST_STATEMENT = 40  # bytes, so that a Chinese character counts as three letters
+# What every text keeps to be judged by: a third of an equal share, within these bounds.
+_SAMPLE_CHARS = (120, 400)
+_SAMPLE_TRIES = 10
 
 
-def select_passages(text: str, question: str, max_chars: int = 2000) -> str:
+class Selection(NamedTuple):
+    text: str
+    matched: bool
+    """False if nothing matches the question and the text had to be cut: this is then its top."""
+
+
+def select_passages(
+    text: str, question: str, max_chars: int = 2000, *, ranker: Ranker | None = None
+) -> str:
     """Return the parts of `text` that best answer `question`, in at most `max_chars` characters.
 
     The parts are word for word and in page order, each with its heading, and `[…]` on a line of
     its own stands for what is left out. Text that fits is returned whole. If nothing matches the
     question, the result is the top of the text.
 
+    `ranker` reorders the shortlist of passages. It is a function of `(question, passages)` that
+    returns a score for each, or an embedding model or reranker from LangChain or LlamaIndex.
+
     Raises:
         ValueError: If `max_chars` is negative.
+        ConfigurationError: If `ranker` is none of those.
+    """
+    return select_across([text], question, max_chars, ranker=ranker)[0].text
+
+
+def select_across(
+    texts: Sequence[str], question: str, max_chars: int, *, ranker: Ranker | None = None
+) -> list[Selection]:
+    """Cut several texts to `max_chars` in all, spending the room where the evidence is.
+
+    `texts` are in the search engine's order, which counts. Each keeps enough to be judged by.
     """
     if max_chars < 0:
         raise ValueError(f"max_chars must be 0 or more, not {max_chars}")
-    if len(text) <= max_chars:
-        return text
-    units = split_units(text, max_chars)
-    scores = score_pages([(text, units)], question)[0].in_context
-    if not any(scores):
-        return _top(text, max_chars)
+    score = None if ranker is None else score_function(ranker)
+    if sum(map(len, texts)) <= max_chars:
+        return [Selection(text, True) for text in texts]
+    pages = [Page(text, max_chars) for text in texts]
+    score_pages(pages, question)
+    sources = [_Source(page) for page in pages]
+    if score:
+        rerank(pages, question, score, max_chars=max_chars, longest=max_chars)
 
-    best_first = sorted(range(len(units)), key=scores.__getitem__, reverse=True)
-    best = best_first[0]
-    excerpt = Excerpt(text, units)
-    if not excerpt.start_with(best, max_chars):
-        return _top(text[units[best].start : units[best].end], max_chars)
-    _fill(excerpt, text, units, best_first, max_chars - len(_OPENING + _CLOSING))
+    share = max_chars // sum(map(bool, texts))
+    sample = min(max(_SAMPLE_CHARS[0], share // 3), _SAMPLE_CHARS[1], share)
+    best = max(sources, key=lambda source: max(source.page.scores, default=0))
+    room = max_chars
+    for source in sources:
+        if source is not best or not best.matched:
+            room -= source.keep_sample(sample, share)
+    if best.matched:
+        room -= best.keep_best(room)
+    room = _fill(sources, room)
 
-    passages = excerpt.render()
-    if len(units) - 1 not in excerpt.chosen and len(passages + _CLOSING) <= max_chars:
-        passages += _CLOSING
-    if 0 not in excerpt.chosen and len(_OPENING + passages) <= max_chars:
-        passages = _OPENING + passages
-    return passages
+    # Plain cuts share what is left. Short texts take what they need, and leave the rest.
+    cuts = sorted(
+        (each for each in sources if not each.excerpt.chosen), key=lambda each: len(each.page.text)
+    )
+    for done, source in enumerate(cuts):
+        had = source.size
+        room -= source.cut(had + room // (len(cuts) - done)) - had
+    selections = []
+    for source in sources:
+        text = source.render(source.size + room)
+        room += source.size - len(text)
+        selections.append(Selection(text, source.matched or text == source.page.text.strip()))
+    return selections
 
 
-def _fill(
-    excerpt: Excerpt, text: str, units: Sequence[Unit], best_first: list[int], max_chars: int
-) -> None:
-    said: set[tuple[str, tuple[int, ...]]] = set()
+class _Source:
+    """What is kept of one text: an excerpt or, where none will do, a plain cut."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.matched = any(page.scores)
+        self.excerpt = Excerpt(page)
+        self.size = 0
+        """The room that it holds, with that for the marks at its ends."""
+        self._cut = ""
+
+    def best_first(self) -> list[int]:
+        scores = self.page.scores
+        return sorted(range(len(scores)), key=scores.__getitem__, reverse=True)
+
+    def keep_best(self, max_chars: int) -> int:
+        if not self.excerpt.start_with(self.best_first()[0], max_chars):
+            return self.cut(max_chars)
+        self.size = min(self.excerpt.size + _MARKS, max_chars)
+        return self.size
+
+    def keep_sample(self, wanted: int, max_chars: int) -> int:
+        """Keep a good passage of about `wanted` characters, and return its size."""
+        if not self.matched:
+            return self.cut(wanted)
+        tries = [each for each in self.best_first()[:_SAMPLE_TRIES] if self.says_much(each)]
+        for limit, index in product((wanted, max_chars), tries):
+            if self.add(index, limit) and 2 * self.size >= wanted:  # A title alone is too little.
+                break
+        return self.size or self.keep_best(max_chars)
+
+    def cut(self, max_chars: int) -> int:
+        text = (self.page[self.best_first()[0]] if self.matched else self.page.text).strip()
+        if len(text) > max_chars:
+            closing = _CLOSING if max_chars > 2 * len(_CLOSING) else ""
+            text = text[: natural_cut(text, max_chars - len(closing))].rstrip() + closing
+        self._cut, self.size = text, len(text)
+        return self.size
+
+    def says_much(self, index: int) -> bool:
+        return len(self.page[index].encode(errors="ignore")) >= _SHORTEST_STATEMENT
+
+    def add(self, index: int, max_chars: int) -> bool:
+        added = self.excerpt.add(self.page.with_context(index), max_chars - _MARKS)
+        if added:
+            self.size = self.excerpt.size + _MARKS
+        return added
+
+    def render(self, max_chars: int) -> str:
+        chosen = self.excerpt.chosen
+        if not chosen:
+            return self._cut
+        passages = self.excerpt.render()
+        if len(self.page.units) - 1 not in chosen and len(passages + _CLOSING) <= max_chars:
+            passages += _CLOSING
+        if 0 not in chosen and len(_OPENING + passages) <= max_chars:
+            passages = _OPENING + passages
+        return passages
+
+
+def _fill(sources: Sequence[_Source], room: int) -> int:
+    """Add the best units of all the texts while they fit, and return the room that is left."""
+    units = [
+        (source, index)
+        for source in sources
+        for index, score in enumerate(source.page.scores)
+        if source.matched or score
+    ]
+    said: set[tuple[str, ...]] = set()
     misses = 0
-    for index in best_first:
-        unit = units[index]
-        saying = (text[unit.start : unit.end], unit.leads)
-        is_isolated = excerpt.chosen.isdisjoint((index - 1, index + 1))
-        # A repeat is worth its room only inside a passage, as a closing brace is.
-        if is_isolated and saying in said:
-            continue
-        # Once room is short, a stray line would get in only for being short.
-        if is_isolated and misses and unit.end - unit.start < _SHORTEST_AFTERTHOUGHT:
-            continue
+    for source, index in sorted(units, key=lambda each: -each[0].page.scores[each[1]]):
+        page, unit, chosen = source.page, source.page.units[index], source.excerpt.chosen
+        saying = tuple(page[each] for each in (index, *unit.headings, *unit.leads))
+        is_repeat = saying in said
         said.add(saying)
-        misses += not excerpt.add(with_leads(units, index), max_chars)
+        # A repeat is worth its room only inside a passage, as a closing brace is. And once room
+        # is short, a stray line would get in only for being short.
+        is_isolated = chosen.isdisjoint((index - 1, index + 1))
+        if is_isolated and (is_repeat or (misses and not source.says_much(index))):
+            continue
+        room += source.size
+        misses += not source.add(index, room)
+        room -= source.size
         if misses == _MAX_MISSES:
-            return
-
-
-def _top(text: str, max_chars: int) -> str:
-    text = text.strip()
-    if len(text) <= max_chars:
-        return text
-    closing = _CLOSING if max_chars > 2 * len(_CLOSING) else ""
-    return text[: natural_cut(text, max_chars - len(closing))].rstrip() + closing
+            break
+    return room

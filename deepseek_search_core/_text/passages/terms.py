@@ -1,18 +1,22 @@
 """Turning a question into the strings to look for in folded text."""
 
+import re
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from ..condense import condense
 from ..patterns import lazy_pattern
-from ..vocabulary import filler_for
+from ..vocabulary import filler_for, without_filler
 from ..words import HAN, HANGUL, KANA, UNSPACED_ALPHABETS, fold, grams
+from .answer_types import wanted_figure
+from .dictionary import translations
 
 # Every term costs a pass over the page, so their number must not grow with the question.
 _LONGEST_QUESTION = 200
 _LONGEST_QUESTION_READ = 20_000
 _MAX_TERMS = 200
+_MAX_TRANSLATED = 40
 
 _GRAM = 4
 _SUPPORTING = 0.5  # the weight of a term that is only part of a word, or spans two
@@ -25,23 +29,42 @@ _script_run = lazy_pattern(
 
 
 class Terms(NamedTuple):
-    weights: dict[str, float]
+    weights: dict[tuple[str, ...], float]
+    """Each term is one string, or else a word's translations, any of which counts as the word."""
     anchors: list[str]
     """A page with none of these shares only stray letters with the question."""
+    figure: re.Pattern[str] | None
+    """Finds the kind of figure that the question asks for."""
 
 
 @lru_cache(maxsize=8)  # one question is put to several texts in turn
-def search_terms(question: str) -> Terms:
+def search_terms(question: str, languages: frozenset[str]) -> Terms:
     """Return the overlapping groups of letters in a question, with their weights.
 
     Such groups match across endings, prefixes and compounds, so no language needs a stemmer.
+    The question is also translated into the pages' `languages`, if there is a dictionary.
     """
+    figure = wanted_figure(fold(question[:_LONGEST_QUESTION_READ]))
     if len(question) > _LONGEST_QUESTION:
         question = condense(question[:_LONGEST_QUESTION_READ], _LONGEST_QUESTION)
+    question = fold(question)
+    weights, anchors = _letter_groups(without_filler(question).strip() or question)
+    heaviest = sorted(weights, key=weights.__getitem__, reverse=True)[:_MAX_TERMS]
+    terms: dict[tuple[str, ...], float] = {(term,): weights[term] for term in heaviest}
+    del anchors[_MAX_TERMS:]
+    for language in sorted(languages):
+        for word, glosses in translations(question, language)[:_MAX_TRANSLATED]:
+            # A single Chinese character has many meanings, and stands inside many words.
+            terms[glosses] = 1.0 if len(word) > 1 else _SUPPORTING
+            anchors += glosses if len(word) > 1 else ()
+    return Terms(terms, anchors, figure)
+
+
+def _letter_groups(question: str) -> tuple[dict[str, float], list[str]]:
     weights: dict[str, float] = {}
     anchors: list[str] = []
     words: list[str] = []
-    for syllables, letters, word in _script_run().findall(fold(question)):
+    for syllables, letters, word in _script_run().findall(question):
         if syllables:
             pairs = grams(syllables, 2)
             weights |= dict.fromkeys(syllables, _SUPPORTING) | dict.fromkeys(pairs, 1.0)
@@ -66,9 +89,7 @@ def search_terms(question: str) -> Terms:
     for left, right in pairwise(words):
         if left not in filler or right not in filler:
             weights[f"{left[-_GRAM:]} {right[:_GRAM]}"] = _SUPPORTING
-
-    heaviest = sorted(weights, key=weights.__getitem__, reverse=True)[:_MAX_TERMS]
-    return Terms({term: weights[term] for term in heaviest}, anchors[:_MAX_TERMS])
+    return weights, anchors
 
 
 def _anchors(word: str) -> list[str]:

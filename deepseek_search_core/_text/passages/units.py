@@ -1,27 +1,35 @@
 """Splitting a page into the units that are kept or dropped whole: sentences, rows and lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..breaks import natural_cut, sentence_end
-from .layout import LONGEST_ROW, Block, read_blocks
+from ..patterns import lazy_pattern
+from .layout import LONGEST_ROW, Block, Kind, read_blocks
 
 _SHORT_LINE = 120  # Code has often lost its fence, so a line this short is never split.
-_MUCH_KEPT = 3  # With room for a third of the text, short paragraphs are kept or dropped whole.
 _SHORTEST_SENTENCE = 12  # Anything shorter is a list number or an aside, and joins the next.
 _LONGEST_SENTENCE = 400
 _PIECE_SIZES = (40, 200)  # for text that has to be cut inside a sentence
 _LONGEST_PARAGRAPH = 1_200
 _SCAN = 50_000  # characters given to one regular expression call, which holds the GIL
 
+_announces_list = lazy_pattern(r"\b(?:following|follows|below)\b|如下|以下|下列")
+
 
 class Unit(NamedTuple):
     start: int
     end: int
+    kind: Kind
+    """Only the first sentence of a list item is an "item"."""
     paragraph: int
+    headings: tuple[int, ...]
     leads: tuple[int, ...]
-    """The units it cannot be understood without: its headings and its table's first row."""
-    is_heading: bool
+    """What else it stands under: the sentence that introduces it, and its table's first row."""
+
+    @property
+    def is_heading(self) -> bool:
+        return self.kind in ("heading", "plain heading")
 
 
 def split_units(text: str, max_chars: int) -> list[Unit]:
@@ -30,11 +38,10 @@ def split_units(text: str, max_chars: int) -> list[Unit]:
     heading: tuple[int, ...] = ()
     headings: tuple[int, ...] = ()
     table_head: tuple[int, ...] = ()
+    lead_ins = _LeadIns(text, units)
     paragraph, paragraph_start = -1, 0
     room = max(max_chars, _PIECE_SIZES[0])
     whole_prose, whole_other = min(_SHORT_LINE, room), min(LONGEST_ROW, room)
-    if len(text) <= _MUCH_KEPT * max_chars:
-        whole_prose = max(whole_prose, max_chars // _MUCH_KEPT)
     for block in read_blocks(text):
         kind = block.kind
         if kind != "row" or block.opens_paragraph:
@@ -43,14 +50,20 @@ def split_units(text: str, max_chars: int) -> list[Unit]:
             heading = headings = ()
         elif kind == "plain heading":
             headings = heading
-        is_heading = kind in ("heading", "plain heading")
+        leads = lead_ins.of(block) + table_head
         first = len(units)
-        is_whole = block.end - block.start <= (whole_prose if kind == "prose" else whole_other)
+        if kind in ("prose", "item"):  # A Chinese full stop shows that a short line is not code.
+            has_stop = text.find("\u3002", block.start, block.end - 1) >= 0
+            is_whole = block.end - block.start <= whole_prose and not has_stop
+        else:
+            is_whole = block.end - block.start <= whole_other
         for start, end in [block[:2]] if is_whole else _pieces(text, block, max_chars):
             opens = block.opens_paragraph and len(units) == first
             if opens or not units or start - paragraph_start > _LONGEST_PARAGRAPH:
                 paragraph, paragraph_start = paragraph + 1, start
-            units.append(Unit(start, end, paragraph, headings + table_head, is_heading))
+            units.append(Unit(start, end, kind, paragraph, headings, leads))
+            if kind == "item":
+                kind, leads = "prose", (*leads, first)
         if len(units) != first + 1:
             continue
         if kind == "heading":
@@ -60,6 +73,46 @@ def split_units(text: str, max_chars: int) -> list[Unit]:
         elif kind == "row" and not table_head:
             table_head = (first,)
     return units
+
+
+class _LeadIns:
+    """Follows which sentence introduces each block, as the blocks go by."""
+
+    def __init__(self, text: str, units: list[Unit]) -> None:
+        self._text = text
+        self._units = units
+        self._of_list: tuple[int, ...] = ()
+        self._of_block: tuple[int, ...] = ()
+        self._previous: Kind = "heading"
+
+    def of(self, block: Block) -> tuple[int, ...]:
+        previous, self._previous = self._previous, block.kind
+        if block.kind in ("heading", "plain heading"):
+            self._of_list = self._of_block = ()
+        elif previous in ("prose", "item") and self._introduces(block, previous):
+            self._of_block = (len(self._units) - 1,)
+            if block.kind == "item" and previous == "prose":
+                self._of_list, self._of_block = self._of_block, ()
+            elif block.opens_paragraph and previous == "prose":
+                self._of_list = ()
+        elif block.opens_paragraph or block.kind != previous or block.kind == "prose":
+            self._of_block = ()
+            if block.kind == "prose" and block.opens_paragraph:
+                self._of_list = ()
+        return self._of_list + self._of_block
+
+    def _introduces(self, block: Block, previous: Kind) -> bool:
+        last = self._units[-1]
+        sentence = self._text[last.start : last.end]
+        if ends_in_colon(sentence):
+            # "Options:" above "- fast:" and "- safe:" still leads both, and they lead nothing.
+            return not (previous == block.kind == "item")
+        starts_list = previous == "prose" and block.kind == "item"
+        return starts_list and bool(_announces_list().search(sentence))
+
+
+def ends_in_colon(sentence: str) -> bool:
+    return sentence.rstrip("* ").endswith((":", "\uff1a"))
 
 
 def _pieces(text: str, block: Block, max_chars: int) -> Iterator[tuple[int, int]]:
@@ -84,10 +137,3 @@ def _sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
                 start = found.end()
     if start < end:
         yield start, end
-
-
-def with_leads(units: Sequence[Unit], index: int) -> tuple[int, ...]:
-    """Return a unit with what must go with it: its leads or, for a heading, the text under it."""
-    if units[index].is_heading and index + 1 < len(units):
-        return (*units[index + 1].leads, index, index + 1)
-    return (*units[index].leads, index)
