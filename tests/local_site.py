@@ -76,3 +76,28 @@ def resolve_to_loopback(monkeypatch, *hosts):
 
     monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
     return asked
+
+
+def pdf(*pages, title="", encrypted=False):
+    """A PDF with a line of text on each page. An empty string gives a page with none."""
+    kids = " ".join(f"{5 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = [
+        "<</Type/Catalog/Pages 2 0 R>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>",
+        f"<</Title({title})>>",
+        f"<</Filter/Standard/V 1/R 2/P -4/O({'o' * 32})/U({'u' * 32})>>",
+    ]
+    font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    for text in pages:
+        drawing = f"BT /F 9 Tf 20 700 Td ({text}) Tj ET" if text else ""
+        objects += [
+            f"<</Type/Page/Parent 2 0 R/Resources{font}/Contents {len(objects) + 2} 0 R>>",
+            f"<</Length {len(drawing)}>>stream\n{drawing}\nendstream",
+        ]
+    body, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    for number, content in enumerate(objects, 1):
+        table += f"{len(body):010} 00000 n \n"
+        body += f"{number} 0 obj\n{content}\nendobj\n"
+    lock = "/Encrypt 4 0 R/ID[(a)(a)]" if encrypted else ""
+    trailer = f"trailer<</Size {len(objects) + 1}/Root 1 0 R/Info 3 0 R{lock}>>"
+    return f"{body}{table}{trailer}\nstartxref\n{len(body)}\n%%EOF".encode()

@@ -13,7 +13,7 @@ from deepseek_search_core import (
     ServiceUnavailableError,
 )
 from deepseek_search_core._engine.network import Network
-from deepseek_search_core._local.addresses import address_problem, is_listed
+from deepseek_search_core._local.addresses import address_problem
 from deepseek_search_core._local.reader import Reader
 
 from .local_site import Site, resolve_to_loopback
@@ -54,11 +54,6 @@ def test_only_public_addresses_pass():
 def test_a_fake_ip_is_explained_with_the_way_round(address):
     assert "fake-IP" in address_problem(address)
     assert "redir-host" in address_problem(address)
-
-
-def test_a_listed_host_covers_its_subdomains_and_no_lookalike():
-    hosts = ["corp.example", "wiki.corp.example", "notcorp.example", "corp.example.com"]
-    assert [host for host in hosts if is_listed(host, ["corp.example"])] == hosts[:2]
 
 
 async def test_a_page_is_read_through_redirects_with_no_key_or_cookie(site, monkeypatch):

@@ -2,7 +2,7 @@
 
 import pickle
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, timedelta, timezone
 
 import pytest
 from ddgs.engines import ENGINES
@@ -84,7 +84,7 @@ SEARCHES = [
         providers.Firecrawl,
         BEARER,
         "/v2/search",
-        {"query": "tides", "limit": 10, "includeDomains": ["a.com"]},
+        {"query": "tides", "limit": 20, "includeDomains": ["a.com"]},
         {"success": True, "data": {"web": [ROW | {"description": TEXT}]}},
         Reply(body={"success": True, "data": {}}),
         dated=False,
@@ -93,7 +93,7 @@ SEARCHES = [
         providers.Jina,
         BEARER,
         "/",
-        {"q": "tides", "num": 10, "site": ["a.com"]},
+        {"q": "tides", "num": 20, "site": ["a.com"]},
         {"code": 200, "data": [ROW | {"description": TEXT, "content": "", "date": "Sep 1, 2026"}]},
         Reply(422, {"data": None, "message": "No search results available for query tides"}),
     ),
@@ -266,7 +266,7 @@ def test_need_content(other, client_of, kind, found, asks):
         (
             providers.SearXNG,
             200,
-            {"results": [], "unresponsive_engines": [["a", "CAPTCHA"]]},
+            {"results": [], "unresponsive_engines": [[name, "CAPTCHA"] for name in "abc"]},
             core.ServiceUnavailableError,
         ),
         (
@@ -291,6 +291,128 @@ def test_a_fallback_gets_the_whole_question_where_it_takes_one(other, client_of)
     assert client_of(providers.Tavily).search(question).query == question
     client_of(providers.Brave).search(question)
     assert 30 < len(other.requests[1].body["q"].split()) <= 50
+
+
+@pytest.mark.parametrize(
+    ("written", "days"),
+    [
+        ("2 days ago", 2),
+        ("A week ago", 7),
+        ("Yesterday", 1),
+        ("3 天前", 3),
+        ("1个月前", 30),
+        ("1 sec ago", 0),
+    ],
+)
+def test_a_date_filter_keeps_hits_with_relative_dates(other, client_of, written, days):
+    stale = [
+        {"url": f"{URL}/{age}", "date": age} for age in ("2 years ago", "9999 years ago", "soon")
+    ]
+    rows = [*stale, ROW | {"date": written}]
+    other.script(Reply(body={"data": rows}), Reply(body={"results": rows}))
+    for kind in (providers.Jina, providers.TinyFish):
+        [hit] = client_of(kind).search("tides", max_age_days=40)
+        age = datetime.now(timezone(timedelta(hours=8))) - hit.date
+        assert timedelta(days) <= age < timedelta(days + 1, seconds=60)
+
+
+@pytest.mark.parametrize(
+    ("options", "count"),
+    [
+        ({}, 3),
+        ({"max_age_days": 7}, 20),
+        ({"exclude_domains": "b.com"}, 20),
+        ({"sort": "date"}, 20),
+    ],
+)
+def test_jina_is_asked_for_spare_hits_only_with_a_filter(other, client_of, options, count):
+    other.script(Reply(body={"data": []}))
+    client_of(providers.Jina).search("tides", max_results=3, **options)
+    assert other.requests[0].body["num"] == count
+
+
+@pytest.mark.parametrize(
+    ("query", "asks", "hosts"),
+    [
+        (
+            "tides site:a.com",
+            {"query": "tides", "limit": 10, "includeDomains": ["a.com"]},
+            ["a.com"],
+        ),
+        ("tides site:gov", {"query": "tides site:gov", "limit": 20}, ["noaa.gov"]),
+        (
+            "tides site:gov OR site:a.com",
+            {"query": "tides site:gov OR site:a.com", "limit": 20},
+            ["a.com", "noaa.gov"],
+        ),
+        (
+            "tides -site:gov -site:a.com",
+            {"query": "tides", "limit": 20, "excludeDomains": ["a.com"]},
+            ["b.com"],
+        ),
+    ],
+)
+def test_firecrawl_is_sent_only_whole_host_names(other, client_of, query, asks, hosts):
+    rows = [{"url": f"https://{host}/"} for host in ("a.com", "b.com", "noaa.gov")]
+    other.script(Reply(body={"data": {"web": rows}}))
+    hits = client_of(providers.Firecrawl).search(query)
+    assert other.requests[0].body == asks
+    assert [hit.url for hit in hits] == [f"https://{host}/" for host in hosts]
+
+
+@pytest.mark.parametrize("site", ["", " site:gov"])
+def test_firecrawl_gets_at_most_500_characters(other, client_of, site):
+    other.script(Reply(body={"data": {}}))
+    client_of(providers.Firecrawl).search(" ".join(f"tide{n}" for n in range(200)) + site)
+    assert 400 < len(other.requests[0].body["query"]) <= 500
+
+
+def test_searxng_is_down_only_when_all_its_engines_seem_to_be(other, client_of):
+    def empty(*engines, **fields):
+        failed = [[engine, "Suspended: CAPTCHA"] for engine in engines]
+        return Reply(body={"results": [], "unresponsive_engines": failed, **fields})
+
+    client = client_of(providers.SearXNG)
+    other.script(empty("a"), empty("a", "b", "c", suggestions=["tide"]))
+    assert client.search("tides") == client.search("tides") == []
+    other.script(Reply(body={"results": [ROW | {"engine": "d"}]}), empty("a", "b", "c"), empty("d"))
+    assert client.search("tides")
+    assert client.search("tides") == []
+    with pytest.raises(core.AllProvidersFailedError, match="engines failed"):
+        client.search("tides")
+
+
+def test_searxngs_limiter_is_named(other, client_of):
+    other.override = always(Reply(429, "Too Many Requests"))
+    with pytest.raises(core.AllProvidersFailedError, match=r"server\.limiter: false.*pass_ip"):
+        client_of(providers.SearXNG).search("tides")
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "chinese", "unlisted"),
+    [
+        (providers.Tavily, "language", "zh", "xx"),
+        (providers.Brave, "search_lang", "zh-hans", None),
+        (providers.Firecrawl, "lang", "zh", "xx"),
+        (providers.Jina, "hl", "zh-cn", None),
+        (providers.SearXNG, "language", "zh", "xx"),
+        (providers.TinyFish, "language", "zh", "xx"),
+    ],
+)
+def test_one_language_is_passed_on_in_the_providers_spelling(
+    other, client_of, kind, field, chinese, unlisted
+):
+    other.override = always(Reply(body={"results": [], "data": []}))
+    for query in ("tides lang:zh", "tides lang:xx", "tides lang:en,zh"):
+        client_of(kind).search(query)
+    assert [request.body.get(field) for request in other.requests] == [chinese, unlisted, None]
+
+
+def test_jina_is_not_asked_for_a_language_whose_dates_a_filter_would_drop(other, client_of):
+    other.override = always(Reply(body={"data": []}))
+    client_of(providers.Jina).search("tides", languages="de")
+    client_of(providers.Jina).search("tides", languages="de", max_age_days=7)
+    assert [request.body.get("hl") for request in other.requests] == ["de", None]
 
 
 def test_a_bang_does_not_send_the_search_elsewhere(other, client_of):
@@ -331,7 +453,8 @@ def test_duckduckgo(other, duckduckgo):
     [hit] = duckduckgo.search("tides", include_domains="a.com")
     assert (hit.url, hit.title, hit.summary, hit.provider) == (URL, TITLE, TEXT, "duckduckgo")
     assert other.requests[0].body["q"] == "tides site:a.com"
-    assert duckduckgo.search("nothing") == []
+    assert duckduckgo.search("nothing", languages="de") == []
+    assert [request.body["l"] for request in other.requests] == ["us-en", "de-de"]
 
 
 def test_duckduckgo_is_never_swapped_for_other_engines(duckduckgo, monkeypatch):

@@ -1,6 +1,5 @@
 """Which addresses this machine may connect to. Nothing here uses the network."""
 
-from collections.abc import Collection
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 _FAKE_IP = ip_network("198.18.0.0/15")
@@ -32,11 +31,6 @@ def address_problem(address: str) -> str | None:
         # The address is left out: a model or a tenant may be shown this.
         return "its address is not public, and the host is not in private_hosts"
     return None
-
-
-def is_listed(host: str, private_hosts: Collection[str]) -> bool:
-    """Whether a host is one of `private_hosts`, or a subdomain of one."""
-    return any(host == listed or host.endswith(f".{listed}") for listed in private_hosts)
 
 
 def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:

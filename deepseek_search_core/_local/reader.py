@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
+from .._engine.http import _retry_after
 from .._engine.network import Network
 from .._errors import (
     DeadlineExceededError,
@@ -16,9 +17,9 @@ from .._errors import (
     PageUnavailableError,
     ServiceUnavailableError,
 )
-from .._request.urls import MAX_URL_CHARS, shown_url
+from .._request.urls import MAX_URL_CHARS, hit_url, host_of, is_listed, shown_url
 from .._sanitize import one_line
-from .addresses import address_problem, is_listed
+from .addresses import address_problem
 
 USER_AGENT = "deepseek-search-integrations"
 MAX_BYTES = 32 * 1024 * 1024
@@ -35,6 +36,10 @@ _HEADERS = {
 
 HopCheck = Callable[[str], Awaitable[None]]
 """Awaited with each URL before it is asked for, the first included. It raises to refuse one."""
+
+
+class SiteBusyError(ServiceUnavailableError):
+    retry_after = 0.0
 
 
 @dataclass(frozen=True)
@@ -76,23 +81,24 @@ class Reader:
                 async with asyncio.timeout(left):
                     answer = await self._ask(target, max_bytes)
             except TimeoutError:
-                raise DeadlineExceededError(_cannot(url, f"it took over {seconds:g} s")) from None
+                raise DeadlineExceededError(
+                    cannot_read(url, f"it took over {seconds:g} s")
+                ) from None
             except (httpx.HTTPError, OSError, zlib.error) as error:
                 reason = f"the connection failed ({one_line(str(error), 150) or 'no answer'})"
-                raise ServiceUnavailableError(_cannot(url, reason)) from None
+                raise ServiceUnavailableError(cannot_read(url, reason)) from None
             if isinstance(answer, Download):
                 return answer
             url, left = answer, left - (clock() - started)
-        raise PageUnavailableError(_cannot(url, f"it redirects over {MAX_REDIRECTS} times"))
+        raise PageUnavailableError(cannot_read(url, f"it redirects over {MAX_REDIRECTS} times"))
 
     async def _ask(self, url: httpx.URL, max_bytes: int) -> Download | str:
         """The page, or the URL that it redirects to."""
         proxy = self.network.proxy_for(str(url))
-        host = url.raw_host.decode()
-        listed = is_listed(host.removesuffix("."), self.private_hosts)
+        listed = is_listed(host_of(str(url)), self.private_hosts)
         addresses = [] if proxy and listed else await _resolve(url)
         if not listed and (problem := next(filter(None, map(address_problem, addresses)), None)):
-            raise InvalidRequestError(_cannot(url, problem))
+            raise InvalidRequestError(cannot_read(url, problem))
 
         # A pool is keyed by address here, so a shared one would skip a second host's TLS check.
         transport = httpx.AsyncHTTPTransport(verify=self.network.ssl_context(), proxy=proxy)
@@ -109,13 +115,13 @@ class Reader:
 def _parse(url: str) -> httpx.URL:
     try:
         parsed = httpx.URL(url)
-        usable = parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 2**16
+        usable = parsed.scheme in ("http", "https") and hit_url(str(parsed))
     except (httpx.InvalidURL, ValueError):
         usable = False
     if not usable or len(url) > MAX_URL_CHARS:
-        raise InvalidRequestError(_cannot(url, "it is not a valid http or https URL"))
+        raise InvalidRequestError(cannot_read(url, "it is not a valid http or https URL"))
     if parsed.userinfo:
-        raise InvalidRequestError(_cannot(url, "it holds a user name or password"))
+        raise InvalidRequestError(cannot_read(url, "it holds a user name or password"))
     return parsed.copy_with(fragment=None)
 
 
@@ -124,7 +130,9 @@ async def _resolve(url: httpx.URL) -> list[str]:
     try:
         found = await loop.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise ServiceUnavailableError(_cannot(url, "its host's name does not resolve")) from None
+        raise ServiceUnavailableError(
+            cannot_read(url, "its host's name does not resolve")
+        ) from None
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
@@ -159,11 +167,14 @@ async def _answer(url: httpx.URL, response: httpx.Response, max_bytes: int) -> D
         try:
             return str(url.join(response.headers["location"]))
         except (httpx.InvalidURL, ValueError):
-            raise PageUnavailableError(_cannot(url, "it redirects to no valid URL")) from None
+            raise PageUnavailableError(cannot_read(url, "it redirects to no valid URL")) from None
     if status not in (200, 203):
-        passing = status in (408, 429) or status >= 500
-        kind = ServiceUnavailableError if passing else PageUnavailableError
-        raise kind(_cannot(url, f"the site answered {status}"), status=status)
+        message = cannot_read(url, f"the site answered {status}")
+        if status < 500 and status not in (408, 429):
+            raise PageUnavailableError(message, status=status)
+        busy = SiteBusyError(message, status=status)
+        busy.retry_after = _retry_after(response.headers)
+        raise busy
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     body = await _body(url, response, max_bytes)
     return Download(str(url), body, media_type, response.charset_encoding)
@@ -173,17 +184,17 @@ async def _body(url: httpx.URL, response: httpx.Response, max_bytes: int) -> byt
     encoding = response.headers.get("content-encoding", "").lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         reason = f"it is encoded as {one_line(encoding, 20)}, which was not asked for"
-        raise PageUnavailableError(_cannot(url, reason))
+        raise PageUnavailableError(cannot_read(url, reason))
     gunzip = zlib.decompressobj(wbits=31) if "gzip" in encoding else None
     body = bytearray()
     async for chunk in response.aiter_raw():
         body += gunzip.decompress(chunk, max_bytes + 1 - len(body)) if gunzip else chunk
         if max(len(body), response.num_bytes_downloaded) > max_bytes:
-            raise PageUnavailableError(_cannot(url, f"it is larger than {max_bytes:,} bytes"))
+            raise PageUnavailableError(cannot_read(url, f"it is larger than {max_bytes:,} bytes"))
     if gunzip and (not gunzip.eof or gunzip.unused_data.strip(b"\0\r\n")):
         raise zlib.error("its gzip data is incomplete")
     return bytes(body)
 
 
-def _cannot(url: object, reason: str) -> str:
+def cannot_read(url: object, reason: str) -> str:
     return f"Cannot read {shown_url(str(url))} from this machine: {reason}."

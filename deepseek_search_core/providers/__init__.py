@@ -6,6 +6,7 @@ from ._exa import Exa
 from ._firecrawl import Firecrawl
 from ._jina import Jina
 from ._kagi import Kagi
+from ._local import Local
 from ._plugin import FetchProvider, SearchProvider
 from ._queries import Query
 from ._searxng import SearXNG
@@ -20,6 +21,7 @@ __all__ = [
     "Firecrawl",
     "Jina",
     "Kagi",
+    "Local",
     "Query",
     "SearXNG",
     "SearchProvider",

@@ -57,8 +57,8 @@ class Provider:
     gives_dates = True
     gives_scores = False
     reads_private_hosts = False
-    bills_each_hit = False
-    """If so, it is asked for no spare hits."""
+    can_be_down = True
+    """False where every failure is one site's own."""
 
     @hiding_secrets
     def __init__(
@@ -73,10 +73,9 @@ class Provider:
         `requests_per_minute` is your plan's limit, which is otherwise learnt from 429s.
         """
         key = as_secret(api_key, "api_key")
-        if requests_per_minute is not None and not (
-            isinstance(requests_per_minute, int | float) and 0 < requests_per_minute < 1e9
-        ):
-            raise ConfigurationError("requests_per_minute must be a number above 0.")
+        self._rate = None
+        if requests_per_minute is not None:
+            self._rate = checked_rate("requests_per_minute", requests_per_minute)
         self._given: dict[str, Any] = {
             "api_key": key,
             "base_url": base_url,
@@ -89,7 +88,6 @@ class Provider:
         self.fetch_url = (not base_url and self.default_fetch_url) or self.base_url
         self.account = account_id(self.name, self.base_url, key)
         self._credential = Credential(*self.key_header, key)
-        self._rate = requests_per_minute and requests_per_minute / 60
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A key from the environment is read again, not written into the pickle.
@@ -100,6 +98,10 @@ class Provider:
         return f"{type(self).__name__}(base_url={getattr(self, 'base_url', None)!r})"
 
     # What a subclass fills in.
+
+    def count_for(self, plan: SearchPlan) -> int:
+        """How many hits to ask for. One that bills each hit asks for fewer spares."""
+        return plan.count
 
     def text_for(self, query: Query) -> str:
         return condense(query.text, self.max_query_chars)
@@ -142,6 +144,10 @@ class Provider:
         """The fetches a second that one host may get, if that is less."""
         return None
 
+    def is_final(self, error: DeepSeekSearchError) -> bool:
+        """Whether this error of its own must keep the call from the providers after it."""
+        return False
+
     def missing(self) -> str | None:
         """What must be set up before this provider can be used."""
         needs_key = self.key_variable and not self._credential.key
@@ -172,7 +178,7 @@ class Provider:
 
     def search_requests(self, plan: SearchPlan) -> list[tuple[str, Request]]:
         """Each request of one search, with the query that it holds."""
-        query = query_of(plan, plan.max_results if self.bills_each_hit else plan.count)
+        query = query_of(plan, self.count_for(plan))
         text = self.text_for(query)
         return [(text, self.search_request(query, text))]
 
@@ -246,6 +252,13 @@ class Provider:
             retry_after=reply.retry_after,
             named_limit=float(limit[1]) if limit else None,
         )
+
+
+def checked_rate(name: str, per_minute: object) -> float:
+    """The requests a second."""
+    if not (isinstance(per_minute, int | float) and 0 < per_minute < 1e9):
+        raise ConfigurationError(f"{name} must be a number above 0.")
+    return per_minute / 60
 
 
 def _identity(request: Request) -> str:

@@ -7,11 +7,22 @@ from .._errors import AuthenticationError, InsufficientBalanceError
 from .._models import Endpoint
 from .._request.days import today
 from ._base import Provider
-from ._queries import Query, day_range, present, with_site_operators
+from ._queries import Query, day_range, only_language, present, with_site_operators
 from ._reading import dig, renamed, rows_at, without_entities
 from ._refusals import ErrorType
 
 _MAX_WORDS = 50
+# It refuses any code but these.
+_PLAIN_CODES = (
+    "ar bg bn ca cs da de en es et eu fi fr gl gu he hi hr hu is it kn ko lt lv ml mr ms nb nl pa "
+    "pl ro ru sk sl sr sv ta te th tr uk vi"
+)
+_LANGUAGES = {code: code for code in _PLAIN_CODES.split()} | {
+    "ja": "jp",
+    "no": "nb",
+    "pt": "pt-br",
+    "zh": "zh-hans",
+}
 
 
 class Brave(Provider):
@@ -36,6 +47,7 @@ class Brave(Provider):
             q=text,
             count=min(query.count, 20),
             freshness=(start or end) and f"{start or '1970-01-01'}to{end or today()}",
+            search_lang=only_language(query, _LANGUAGES),
             result_filter="web",
             text_decorations="false",
         )

@@ -3,19 +3,23 @@
 import re
 import string
 from typing import Any
+from urllib.parse import urlsplit
 
 from pydantic import SecretStr, ValidationError
 
 from .._credentials import KEY_VARIABLE
-from .._engine.call import Answer, Call, Request
+from .._engine.call import Answer, Call, Failure, Request
+from .._engine.http import HttpReply
 from .._models import DEEPSEEK, Balance, Endpoint
 from .._request.plan import SearchPlan
+from .._request.urls import shown_url
 from .._settings import Settings
 from ._base import Provider
 from ._reading import UnexpectedReply, rows_at
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _ESCAPED = re.compile(rf"\\({_PUNCTUATION.pattern})")
+_PDF = re.compile(r"(?:\.pdf|/pdf(?:/[^/?#]*)?)$", re.IGNORECASE)
 
 
 class DeepSeek(Provider):
@@ -67,6 +71,17 @@ class DeepSeek(Provider):
             return Answer(balance=Balance.model_validate(body))
         except ValidationError:
             raise UnexpectedReply from None
+
+    def _refusal(self, call: Call, reply: HttpReply) -> Failure:
+        failure = super()._refusal(call, reply)
+        is_refused = reply.status == 404 and failure.error.about_the_page
+        if is_refused and _PDF.search(urlsplit(call.subject).path):
+            message = f"DeepSeek cannot read PDFs, such as {shown_url(call.subject)}."
+            chain = self._settings.chain()
+            if "local" not in [getattr(each, "name", str(each).lower()) for each in chain]:
+                message += " The 'local' extra can, with fallbacks=['local']."
+            failure.error.args = (message,)
+        return failure
 
 
 def _qps(settings: Settings, endpoint: Endpoint) -> float:

@@ -5,10 +5,26 @@ from .._errors import ServiceUnavailableError, missing_extra
 from .._models import SearchResult
 from .._request.plan import SearchPlan
 from ._plugin import Plugin
-from ._queries import Query, with_site_operators, without_bangs
+from ._queries import Query, only_language, with_site_operators, without_bangs
 
 _BACKEND = "duckduckgo"
 _MAX_QUERY_CHARS = 480
+# It takes a language only as part of a region.
+_REGIONS = {
+    "de": "de-de",
+    "en": "us-en",
+    "es": "es-es",
+    "fr": "fr-fr",
+    "it": "it-it",
+    "ja": "jp-jp",
+    "ko": "kr-kr",
+    "nl": "nl-nl",
+    "pl": "pl-pl",
+    "pt": "br-pt",
+    "ru": "ru-ru",
+    "tr": "tr-tr",
+    "zh": "cn-zh",
+}
 
 
 class DuckDuckGo(Plugin):
@@ -40,8 +56,9 @@ class _Ddgs:
         # Given a backend that it has switched off, ddgs sends the query to every other engine.
         if _BACKEND not in ENGINES["text"]:
             raise ServiceUnavailableError("This version of ddgs has no duckduckgo backend.")
+        region = only_language(query, _REGIONS) or _REGIONS["en"]
         try:
-            rows = DDGS().text(query.text, backend=_BACKEND, max_results=query.count)
+            rows = DDGS().text(query.text, region=region, backend=_BACKEND, max_results=query.count)
         except DDGSException as error:
             if "No results found" in str(error):
                 return []

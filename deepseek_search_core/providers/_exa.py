@@ -5,6 +5,7 @@ from .._engine.call import Request
 from .._engine.http import HttpReply
 from .._errors import InvalidRequestError
 from .._models import EXTRACT_SEPARATOR, Endpoint
+from .._request.plan import SearchPlan
 from ._base import Provider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, present
 from ._reading import dig, page_unavailable, renamed, rows_at, text_of
@@ -19,7 +20,9 @@ class Exa(Provider):
     key_header = ("x-api-key", "")
     default_base_url = "https://api.exa.ai"
     fetches = True
-    bills_each_hit = True
+
+    def count_for(self, plan: SearchPlan) -> int:
+        return plan.max_results
 
     def search_request(self, query: Query, text: str) -> Request:
         start, end = day_range(query)

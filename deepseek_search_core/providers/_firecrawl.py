@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -5,10 +6,22 @@ from .._engine.call import Request
 from .._engine.http import HttpReply
 from .._errors import PageUnavailableError
 from .._models import Endpoint
+from .._request.plan import SearchPlan
 from ._base import Provider
-from ._queries import Query, excluded_hosts, included_hosts, present
+from ._queries import (
+    Query,
+    excluded_hosts,
+    included_hosts,
+    only_language,
+    present,
+    query_of,
+    with_site_operators,
+)
 from ._reading import UnexpectedReply, dig, page_unavailable, renamed, rows_at
 from ._refusals import ErrorType
+
+_HOST_NAME = re.compile(r"(?=.{,253}$)(?:(?!-)[a-z0-9-]{1,63}(?<!-)\.)+(?!-)[a-z0-9-]{2,63}(?<!-)")
+_HITS_WITH_SPARES = 20
 
 
 class Firecrawl(Provider):
@@ -17,18 +30,28 @@ class Firecrawl(Provider):
     name = "firecrawl"
     key_variable = "FIRECRAWL_API_KEY"
     default_base_url = "https://api.firecrawl.dev"
+    max_query_chars = 500
     fetches = True
     gives_dates = False
-    bills_each_hit = True
+
+    def count_for(self, plan: SearchPlan) -> int:
+        query = query_of(plan, plan.max_results)
+        is_all_sent = _domains(query) == (list(query.include_domains), list(query.exclude_domains))
+        return query.count if is_all_sent else max(query.count, _HITS_WITH_SPARES)
+
+    def text_for(self, query: Query) -> str:
+        if query.include_domains and not _domains(query)[0]:
+            return with_site_operators(query, self.max_query_chars)
+        return super().text_for(query)
 
     def search_request(self, query: Query, text: str) -> Request:
-        included = included_hosts(query)
+        included, excluded = _domains(query)
         body = present(
             query=text,
             limit=query.count,
             includeDomains=included,
-            # It refuses both lists at once.
-            excludeDomains=not included and excluded_hosts(query),
+            excludeDomains=excluded,
+            lang=only_language(query),
             scrapeOptions=query.need_content and {"formats": ["markdown"]},
         )
         return Request(f"{self.base_url}/v2/search", body)
@@ -54,3 +77,11 @@ class Firecrawl(Provider):
         if endpoint == "fetch" and reply.status == 408:  # the page was too slow
             return PageUnavailableError
         return super().error_type(reply, endpoint)
+
+
+def _domains(query: Query) -> tuple[list[str], list[str]]:
+    """What to include and exclude. It takes one list, of whole host names, so not `gov`."""
+    included = included_hosts(query)
+    if included and all(map(_HOST_NAME.fullmatch, included)):
+        return included, []
+    return [], list(filter(_HOST_NAME.fullmatch, excluded_hosts(query)))

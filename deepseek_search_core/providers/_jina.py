@@ -5,10 +5,20 @@ from .._engine.call import Request
 from .._engine.http import HttpReply
 from .._errors import PageUnavailableError
 from .._models import Endpoint
+from .._request.plan import SearchPlan
 from ._base import Provider
-from ._queries import Query, included_hosts, present
+from ._queries import Query, included_hosts, only_language, present
 from ._reading import dig, page_unavailable, renamed, rows_at, text_of
 from ._refusals import ErrorType
+
+_MAX_HITS = 20
+# It refuses a code that is not on its list. These are the commoner ones.
+_PLAIN_CODES = (
+    "af am ar az be bg bn bs ca cs cy da de el en es et eu fa fi fr ga gl gu ha hi hr hu hy id is "
+    "it ja ka kk km kn ko lo lt lv mk ml mn mr ms ne nl no pa pl pt ro ru si sk sl sq sr sv sw ta "
+    "te th tl tr uk ur uz vi yo zu"
+)
+_LANGUAGES = {code: code for code in _PLAIN_CODES.split()} | {"he": "iw", "nb": "no", "zh": "zh-cn"}
 
 
 class Jina(Provider):
@@ -19,10 +29,20 @@ class Jina(Provider):
     default_base_url = "https://s.jina.ai"
     default_fetch_url = "https://r.jina.ai"
     fetches = True
-    bills_each_hit = True
+
+    def count_for(self, plan: SearchPlan) -> int:
+        options = plan.options
+        filters = (options.include_domains, options.exclude_domains, options.after, options.before)
+        return _MAX_HITS if any(filters) or options.sort == "date" else plan.max_results
 
     def search_request(self, query: Query, text: str) -> Request:
-        body = present(q=text, num=min(query.count, 20), site=included_hosts(query))
+        language = only_language(query, _LANGUAGES)
+        # Its dates come in the language asked for, and a date filter drops those that go unread.
+        if (query.after or query.before) and language not in ("en", "zh-cn"):
+            language = None
+        body = present(
+            q=text, num=min(query.count, _MAX_HITS), site=included_hosts(query), hl=language
+        )
         headers = {} if query.need_content else {"X-Respond-With": "no-content"}
         return Request(f"{self.base_url}/", body, headers=headers)
 

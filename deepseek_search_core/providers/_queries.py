@@ -1,6 +1,7 @@
 """What providers other than DeepSeek are asked, and the parts that their requests share."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -23,6 +24,7 @@ class Query:
     after: date | None = None
     before: date | None = None
     languages: tuple[str, ...] = ()
+    """Codes such as `en`. They are a hint, and are not enforced."""
 
 
 def query_of(plan: SearchPlan, count: int) -> Query:
@@ -51,6 +53,16 @@ def included_hosts(query: Query) -> list[str]:
 
 def excluded_hosts(query: Query) -> list[str]:
     return [site for site in query.exclude_domains if "/" not in site]
+
+
+def only_language(query: Query, codes: Mapping[str, str] | None = None) -> str | None:
+    """The language, for a provider that takes just one and perhaps has `codes` of its own.
+
+    One of several would shut out the others, so then there is none.
+    """
+    if len(query.languages) != 1:
+        return None
+    return query.languages[0] if codes is None else codes.get(query.languages[0])
 
 
 def day_range(query: Query) -> tuple[str | None, str | None]:

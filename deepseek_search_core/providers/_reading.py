@@ -2,17 +2,15 @@
 
 import html
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date, datetime, time
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from .._engine.call import Failure
 from .._errors import PageUnavailableError
 from .._models import DEEPSEEK, EXTRACT_SEPARATOR, Page, SearchResult
-from .._request.days import in_vendor_zone
 from .._request.urls import hit_url, normalised, shown_url
 from .._sanitize import one_line, well_formed
 from .._text.pages import stub_reason, without_noise
+from ._dates import read_date
 
 Fields = Mapping[str, Any]
 
@@ -104,7 +102,7 @@ def _read_hit(provider: str, raw: Fields) -> SearchResult | None:
         content=text_of(raw.get("content")),
         rerank_score=_number(scores.get("rerank_score")),
         authority=None if authority is None else int(authority),
-        date=_instant(raw.get("date")),
+        date=read_date(raw.get("date")),
         site_name=one_line(text_of(raw.get("site_name"))) or None,
         site_icon=text_of(raw.get("site_icon")) or None,
         provider=provider,
@@ -126,22 +124,3 @@ def _number(value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return number if abs(number) < 1e6 and not isinstance(value, bool) else None
-
-
-def _instant(value: object) -> datetime | None:
-    if isinstance(value, date):
-        day = value if isinstance(value, datetime) else datetime.combine(value, time())
-        return in_vendor_zone(day)
-    if isinstance(value, str):
-        for parse in (datetime.fromisoformat, parsedate_to_datetime, _parse_written_day):
-            try:
-                instant = in_vendor_zone(parse(value.strip()))
-            except (ValueError, OverflowError):
-                continue
-            # Year 1 is how some services write "unknown".
-            return instant if instant.year > 1 else None
-    return None
-
-
-def _parse_written_day(text: str) -> datetime:
-    return datetime.strptime(text, "%b %d, %Y")

@@ -12,6 +12,7 @@ from ._exa import Exa
 from ._firecrawl import Firecrawl
 from ._jina import Jina
 from ._kagi import Kagi
+from ._local import Local
 from ._plugin import Plugin
 from ._searxng import SearXNG
 from ._tavily import Tavily
@@ -19,7 +20,7 @@ from ._tinyfish import TinyFish
 
 _BUILT_IN: dict[str, Callable[[], Provider]] = {
     kind.name: kind
-    for kind in (Tavily, Brave, Exa, Firecrawl, Jina, Kagi, SearXNG, DuckDuckGo, TinyFish)
+    for kind in (Local, Tavily, Brave, Exa, Firecrawl, Jina, Kagi, SearXNG, DuckDuckGo, TinyFish)
 }
 
 

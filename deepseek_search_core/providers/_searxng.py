@@ -6,15 +6,16 @@ from pydantic import SecretStr
 from .._credentials import checked_base_url, from_environment, hiding_secrets
 from .._engine.call import Request
 from .._engine.http import HttpReply
-from .._errors import ConfigurationError, ServiceUnavailableError
+from .._errors import ConfigurationError, RateLimitError, ServiceUnavailableError
 from .._models import Endpoint
 from .._sanitize import one_line
 from ._base import Provider
-from ._queries import Query, with_site_operators, without_bangs
-from ._reading import renamed, rows_at
+from ._queries import Query, only_language, present, with_site_operators, without_bangs
+from ._reading import dig, renamed, rows_at, text_of
 from ._refusals import ErrorType
 
 _URL_VARIABLE = "SEARXNG_URL"
+_MANY_ENGINES = 3
 
 
 class SearXNG(Provider):
@@ -32,6 +33,8 @@ class SearXNG(Provider):
     ) -> None:
         """`api_key` is for a proxy in front of it that asks for a bearer token."""
         super().__init__(api_key, base_url, requests_per_minute=requests_per_minute)
+        self._engines: set[str] = set()
+        """Those that gave the latest hits."""
 
     def missing(self) -> str | None:
         return None if self.base_url else f"{_URL_VARIABLE} is not set"
@@ -40,12 +43,16 @@ class SearXNG(Provider):
         return without_bangs(with_site_operators(query, self.max_query_chars))
 
     def search_request(self, query: Query, text: str) -> Request:
-        return Request(f"{self.base_url}/search", params={"q": text, "format": "json"})
+        params = present(q=text, format="json", language=only_language(query))
+        return Request(f"{self.base_url}/search", params=params)
 
     def hits_in(self, body: Any) -> Iterable[object]:
         rows = rows_at(body, "results")
-        if not rows and (engines := body.get("unresponsive_engines")):
-            raise ServiceUnavailableError(f"Its engines failed: {one_line(str(engines), 200)}")
+        if rows:
+            self._engines = {text_of(dig(row, "engine")) for row in rows} - {""}
+        elif self._all_failed(body):
+            engines = one_line(str(body["unresponsive_engines"]), 200)
+            raise ServiceUnavailableError(f"Its engines failed: {engines}")
         return renamed(rows, snippet="content", date="publishedDate")
 
     def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
@@ -54,7 +61,17 @@ class SearXNG(Provider):
     def advice(self, error_type: ErrorType) -> str:
         if error_type is ConfigurationError:
             return f"Check {_URL_VARIABLE}, and that its search.formats include json."
+        if error_type is RateLimitError:
+            return "Set server.limiter: false in its settings.yml, or list this machine in pass_ip."
         return super().advice(error_type)
+
+    def _all_failed(self, body: Any) -> bool:
+        """A reply names the engines that failed, but not those that ran and found nothing."""
+        if any(map(body.get, ("answers", "corrections", "infoboxes", "suggestions"))):
+            return False
+        rows = rows_at(body, "unresponsive_engines", optional=True)
+        failed = {text_of(dig(row, 0)) for row in rows}
+        return self._engines <= failed if self._engines else len(failed) >= _MANY_ENGINES
 
     def _address(self, base_url: str | None, *, carries_key: bool) -> str:
         if not (address := base_url or from_environment(_URL_VARIABLE)):

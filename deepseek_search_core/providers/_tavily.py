@@ -6,7 +6,7 @@ from .._engine.http import HttpReply
 from .._errors import InsufficientBalanceError, ServiceUnavailableError
 from .._models import Endpoint
 from ._base import Provider
-from ._queries import Query, day_range, excluded_hosts, included_hosts, present
+from ._queries import Query, day_range, excluded_hosts, included_hosts, only_language, present
 from ._reading import dig, page_unavailable, renamed, rows_at
 from ._refusals import ErrorType
 
@@ -29,6 +29,7 @@ class Tavily(Provider):
             exclude_domains=excluded_hosts(query)[:150],
             start_date=start,
             end_date=end,
+            language=only_language(query),
             include_published_date=True,
             include_raw_content=query.need_content and "markdown",
         )

@@ -6,7 +6,7 @@ from .._engine.http import HttpReply
 from .._errors import InsufficientBalanceError
 from .._models import Endpoint
 from ._base import Provider
-from ._queries import Query, day_range, excluded_hosts, included_hosts, present
+from ._queries import Query, day_range, excluded_hosts, included_hosts, only_language, present
 from ._reading import dig, page_unavailable, renamed, rows_at
 from ._refusals import ErrorType
 
@@ -27,6 +27,7 @@ class TinyFish(Provider):
             query=text,
             include_domains=",".join(included_hosts(query)),
             exclude_domains=",".join(excluded_hosts(query)),
+            language=only_language(query),
             after_date=start,
             before_date=end,
         )

@@ -1,0 +1,99 @@
+"""How this machine behaves towards a site: it obeys robots.txt, and spaces its requests."""
+
+import asyncio
+import math
+import time
+from dataclasses import dataclass, field
+from urllib.parse import urljoin
+
+from cachetools import TTLCache
+from protego import Protego
+
+from .._engine.runtime import per_process, text_work
+from .._errors import DeepSeekSearchError, PageUnavailableError
+from .._request.urls import host_of
+from .reader import USER_AGENT, Reader, cannot_read
+
+MAX_CRAWL_DELAY = 60
+
+_MAX_ROBOTS_BYTES = 4 * 1024 * 1024
+_PARSED_ROBOTS_BYTES = 512 * 1024  # RFC 9309 asks for at least 500 KiB
+_ROBOTS_SECONDS = 3600
+
+
+@dataclass
+class _Robots:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    rules: Protego | None = None
+    failure: DeepSeekSearchError | None = None
+    failed_at: float = -math.inf
+
+
+@dataclass
+class _Host:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    crawl_delay: float = 0
+    last_request: float = -math.inf
+
+
+class Manners:
+    """Use it on the private loop."""
+
+    def __init__(self) -> None:
+        self._robots: TTLCache[object, _Robots] = TTLCache(256, _ROBOTS_SECONDS)
+        self._hosts: TTLCache[str, _Host] = TTLCache(10_000, _ROBOTS_SECONDS)
+
+    def crawl_delay(self, host: str) -> float:
+        """The seconds that a host has asked for between requests, as far as is known."""
+        return known.crawl_delay if (known := self._hosts.get(host)) else 0
+
+    async def check(self, reader: Reader, url: str) -> None:
+        """Raise unless the site's robots.txt allows this URL."""
+        rules = await self._rules(reader, urljoin(url, "/robots.txt"))
+        if not rules.can_fetch(url, USER_AGENT):
+            raise PageUnavailableError(cannot_read(url, "the site's robots.txt forbids it"))
+        if (delay := rules.crawl_delay(USER_AGENT) or 0) > MAX_CRAWL_DELAY:
+            reason = f"the site's robots.txt asks for over {MAX_CRAWL_DELAY} s between requests"
+            raise PageUnavailableError(cannot_read(url, reason))
+        self._host(host_of(url)).crawl_delay = delay
+
+    async def wait_turn(self, name: str, least_gap: float) -> None:
+        """The engine's queue paces calls, but not redirects, nor calls held up by robots.txt."""
+        host = self._host(name)
+        async with host.lock:
+            gap = max(least_gap, host.crawl_delay)
+            await asyncio.sleep(host.last_request + gap - time.monotonic())
+            host.last_request = time.monotonic()
+
+    def _host(self, name: str) -> _Host:
+        host = self._hosts[name] = self._hosts.get(name) or _Host()
+        return host
+
+    async def _rules(self, reader: Reader, url: str) -> Protego:
+        robots, asked_at = self._robots.setdefault((reader, url), _Robots()), time.monotonic()
+        async with robots.lock:
+            # A failure is shared only with the calls that were waiting for it.
+            if robots.failure and robots.failed_at > asked_at:
+                raise robots.failure.with_traceback(None)
+            if robots.rules is None:
+                try:
+                    robots.rules = await _read_rules(reader, url)
+                except DeepSeekSearchError as error:
+                    robots.failure, robots.failed_at = error, time.monotonic()
+                    raise
+            return robots.rules
+
+
+manners = per_process(Manners)
+
+
+async def _read_rules(reader: Reader, url: str) -> Protego:
+    """As RFC 9309 has it, a missing file allows everything and an unreachable one nothing."""
+    try:
+        body = (await reader.read(url, max_bytes=_MAX_ROBOTS_BYTES, seconds=10)).body
+    except PageUnavailableError as error:
+        if error.status is None:
+            raise
+        body = b""
+    text = body[:_PARSED_ROBOTS_BYTES].decode("utf-8-sig", "replace")
+    return await text_work(len(text), lambda: Protego.parse(text))
