@@ -11,7 +11,8 @@ def to_document(record: Record) -> Document:
 
 def format_documents(documents: Iterable[Document]) -> str:
     """Turn Documents into numbered, dated sources for a prompt."""
-    return format_sources((document.page_content, document.metadata) for document in documents)
+    records = (Record("", document.page_content, document.metadata) for document in documents)
+    return format_sources((record.text, record.known_metadata()) for record in records)
 
 
 def index_key(document: Document) -> str:

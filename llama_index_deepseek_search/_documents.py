@@ -36,18 +36,22 @@ def to_document(record: Record) -> Document:
 
 def to_scored_node(record: Record) -> NodeWithScore:
     """A retrieved node is not split again, so its model sees the URL whatever its length."""
-    raw = record.metadata.get("rerank_score")
+    raw = record.known_metadata().get("rerank_score")
     score = None if raw is None else min(max(raw / MAX_SCORE, 0), 1)
     return NodeWithScore(node=TextNode(**_fields(record, None)), score=score)
 
 
 def _fields(record: Record, most_chars: int | None) -> dict[str, Any]:
+    known = record.known_metadata()
+
+    def is_brief(value: object) -> bool:
+        return bool(value) and (not most_chars or len(str(value)) <= most_chars)
+
     def hidden_except(*shown: str) -> list[str]:
         return [
             key
-            for key, value in record.metadata.items()
-            if key in OWN_KEYS
-            and not (key in shown and value and (not most_chars or len(str(value)) <= most_chars))
+            for key in record.metadata
+            if key in OWN_KEYS and not (key in shown and is_brief(known.get(key)))
         ]
 
     return {

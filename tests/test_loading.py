@@ -110,7 +110,7 @@ def test_a_page_has_a_fixed_id_and_nothing_that_changes_between_runs(vendor, loa
     [document] = load(urls="https://A.com:443/x?gclid=1")
     assert (getattr(document, "id", None) or document.id_) == "e4e8dec1-3621-5620-b9a0-1f7299f30f55"
     assert document.metadata == {
-        "source": "https://A.com:443/x?gclid=1",
+        "source": "https://A.com:443/x",
         "url": "https://A.com:443/x?gclid=1",
         "title": "A title",
         "provider": "deepseek",

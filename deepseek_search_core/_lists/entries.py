@@ -6,16 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._errors import DeepSeekSearchError, InvalidRequestError
+from .._request.urls import is_file_name
 from .._sanitize import one_line, unwrap
 
 _WITH_SCHEME = re.compile(r"https?://\S", re.IGNORECASE)
 _BARE = re.compile(
     r"(?://)?(?:(?:[\w-]{1,63}\.){1,20}(?P<ending>[^\W\d_]{2,24}|xn--[\w-]+)\.?"
     r"|\d{1,3}(?:\.\d{1,3}){3}|localhost)(?::\d+)?(?P<path>[/?#]|$)",
-    re.IGNORECASE,
-)
-_FILE_ENDING = re.compile(
-    r"txt|[ct]sv|xml|gz|md|rss|atom|jsonl?|ya?ml|xlsx?|ods|docx?|pdf|html?|php|png|jpe?g|js",
     re.IGNORECASE,
 )
 _LASTMOD = re.compile(r"last[ _-]?mod(?:ified)?", re.IGNORECASE)
@@ -58,10 +55,8 @@ def has_scheme(text: str) -> bool:
 
 def starts_as_url(text: str) -> bool:
     """Whether text is meant as a web address. The client judges whether it is a good one."""
-    return has_scheme(text) or (bool(_BARE.match(unwrap(text))) and not is_file_name(text))
-
-
-def is_file_name(text: str) -> bool:
-    """Whether `https://` in front would turn a file's name, such as `urls.txt`, into a host."""
+    if has_scheme(text):
+        return True
     bare = _BARE.match(unwrap(text))
-    return bool(bare and not bare["path"] and _FILE_ENDING.fullmatch(bare["ending"] or ""))
+    # `.md` is a country's domain too, but in a list it is nearly always a file.
+    return bool(bare and (bare["path"] or not (is_file_name(bare[0]) or bare["ending"] == "md")))

@@ -28,6 +28,13 @@ _PLAIN = re.compile(r"https?://[a-z0-9][a-z0-9-]*(?:\.[a-z0-9-]+)*/[\w./%~:@,+=(
 _ANCHOR = re.compile(r"#[\w.%:-]*$")
 # A comma may be part of a URL, so it separates only before a space or another URL.
 _URL_SEPARATOR = re.compile(r"[\r\n]|,\s|[\s,](?=https?://)")
+# None of these endings is a top-level domain.
+_FILE_NAME = re.compile(
+    r"[^/:?#]+\.(?:txt|[ct]sv|xml|gz|rss|atom|jsonl?|ya?ml|xlsx?|docx?|pdf|html?|php|png|jpe?g|js)",
+    re.IGNORECASE,
+)
+# Such as `N/A` and `TBD`, which are not meant as the names of private hosts.
+_PLACEHOLDER = re.compile(r"[nN]/[aA]|[A-Z#?-]+[!?]?|nan|null|[Nn]one")
 _TRACKING = re.compile(
     r"(?:utm_\w+|sc_i(?:channel|lang|site|place|content|pos|campaign)|sc_(?:channel|campaign)"
     r"|[dg]clid|[gw]braid|gad_source|fbclid|msclkid|yclid|twclid|ttclid|igshid|srsltid|mc_[ce]id"
@@ -45,6 +52,8 @@ def public_url(typed: str, private_hosts: Collection[str] = ()) -> str:
     """Return the address to fetch, or refuse it. No name is looked up."""
     url = unwrap(str(typed))
     if len(url) <= MAX_URL_CHARS:
+        if is_file_name(url) or _PLACEHOLDER.fullmatch(url):
+            raise InvalidRequestError(f"Cannot fetch {shown_url(typed)}: it is not a URL.")
         url = _tidy(url if _SCHEME.match(url) else "https://" + url.removeprefix("//"))
     if problem := _problem(url, private_hosts):
         raise InvalidRequestError(f"Cannot fetch {shown_url(typed)}: {problem}.")
@@ -94,6 +103,23 @@ def normalised(url: str) -> str:
     query = "&".join(pair for pair in pairs if pair and not _TRACKING.match(pair))
     rest = (parts.path or "/") + (query and f"?{query}") + (parts.fragment and f"#{parts.fragment}")
     return f"{parts.scheme}://{host_of(url)}{port}{quote(rest, safe=string.punctuation)}"
+
+
+def without_tracking(url: str) -> str:
+    """The URL less its tracking parameters, and otherwise the same byte for byte."""
+    address, hash, fragment = url.partition("#")
+    path, _, query = address.partition("?")
+    pairs = query.split("&")
+    kept = [pair for pair in pairs if not _TRACKING.match(pair.removeprefix("amp;"))]
+    if len(kept) == len(pairs):
+        return url
+    query = "&".join(kept).removeprefix("amp;")
+    return f"{path}{query and '?'}{query}{hash}{fragment}"
+
+
+def is_file_name(typed: str) -> bool:
+    """Whether `https://` in front would make a host of a file's name, such as `urls.txt`."""
+    return bool(_FILE_NAME.fullmatch(unwrap(typed)))
 
 
 def page_key(url: str) -> str:

@@ -25,6 +25,8 @@ class _Keywords(SearchKeywords, total=False):
     """An https gateway."""
     drop_unknown: bool | None
     """Leave out metadata that is None, for stores that refuse nulls."""
+    fill_unknown: bool | None
+    """Give every document the same metadata keys and types, for stores with fixed columns."""
     api_key: str | SecretStr | None
 
 

@@ -4,7 +4,7 @@ import copy
 from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import ConfigDict, Field, SecretStr, SkipValidation, field_validator
+from pydantic import ConfigDict, Field, SecretStr, SkipValidation, field_validator, model_validator
 
 from .._client import DeepSeekSearchClient, default_client
 from .._credentials import hiding_secrets
@@ -33,6 +33,8 @@ class Options(SearchOptions):
     """An https gateway."""
     drop_unknown: bool = False
     """Leave out metadata that is None, for stores that refuse nulls."""
+    fill_unknown: bool = False
+    """Give every document the same metadata keys and types, for stores with fixed columns."""
 
     @hiding_secrets
     def __init__(
@@ -49,6 +51,12 @@ class Options(SearchOptions):
             raise ConfigurationError("Pass either client=, or api_key= and base_url=.")
         fields = _without_none(options, type(self)) | _client_fields(client, type(self))
         validated(super().__init__, fields)
+
+    @model_validator(mode="after")
+    def _drop_or_fill(self) -> Self:
+        if self.drop_unknown and self.fill_unknown:
+            raise ValueError("pass drop_unknown or fill_unknown, not both")
+        return self
 
     @classmethod
     def of(cls, source: "Options", /, **overrides: Any) -> Self:

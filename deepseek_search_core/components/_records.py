@@ -5,11 +5,14 @@ Users keep these ids and keys in their indexes: a change needs a migration.
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from .._models import Page, SearchResult, SearchResults
-from .._request.urls import hit_url, normalised
+from .._request.urls import hit_url, normalised, without_tracking
+
+if TYPE_CHECKING:
+    from ._options import Options
 
 ContentKind = Literal["summary", "indexed_text", "page", "passage"]
 
@@ -17,7 +20,20 @@ VOLATILE_KEYS = frozenset(
     {"rerank_score", "authority", "position", "query", "provider", "source", "url"}
 )
 """Metadata that may differ between two loads of the same text, if only by a tracking parameter."""
-OWN_KEYS = VOLATILE_KEYS | {"title", "date", "timestamp", "site_name", "content_kind"}
+# Not `namespace`: users may have a key of that name, and their `index_key`s must not change.
+_NAMESPACE = "source_namespace"
+OWN_KEYS = VOLATILE_KEYS | {"title", "date", "timestamp", "site_name", "content_kind", _NAMESPACE}
+
+# The date is a real one, since LlamaIndex takes a blank or a null for the newest.
+_UNKNOWN = {
+    "rerank_score": -1.0,
+    "authority": -1,
+    "date": "1970-01-01T08:00:00+08:00",
+    "timestamp": 0,
+    "site_name": "",
+    "position": 0,
+    "query": "",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,30 @@ class Record:
     def as_dict(self) -> dict[str, Any]:
         """Plain JSON, which a checkpointer can store and LangChain's `Document(**d)` restores."""
         return {"id": self.id, "page_content": self.text, "metadata": self.metadata}
+
+    def known_metadata(self) -> dict[str, Any]:
+        """The metadata without what `fill_unknown` put in, which no model should be shown."""
+        return known_metadata(self.metadata)
+
+
+def known_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: it for key, it in metadata.items() if key not in _UNKNOWN or it != _UNKNOWN[key]}
+
+
+def shaped(record: Record, options: "Options") -> Record:
+    """Apply `drop_unknown` or `fill_unknown`."""
+    if not (options.drop_unknown or options.fill_unknown):
+        return record
+    known = {key: value for key, value in record.metadata.items() if value is not None}
+    return replace(record, metadata=_UNKNOWN | known if options.fill_unknown else known)
+
+
+def in_namespace(record: Record, namespace: str | None) -> Record:
+    if namespace is None:
+        return record
+    return Record(
+        _within(namespace, record.id), record.text, record.metadata | {_NAMESPACE: namespace}
+    )
 
 
 def has_text(hit: SearchResult) -> bool:
@@ -54,7 +94,7 @@ def hit_record(
     *,
     position: int | None,
     query: str | None,
-    drop_unknown: bool,
+    drop_unknown: bool = False,
 ) -> Record:
     metadata = {
         "source": hit.url,
@@ -87,21 +127,28 @@ def search_records(results: SearchResults, *, drop_unknown: bool = False) -> lis
     ]
 
 
-def page_record(page: Page) -> Record:
+def page_record(page: Page, kind: ContentKind = "page") -> Record:
     metadata = {
-        "source": page.url,
+        "source": without_tracking(page.url),
         "url": page.url,
         "title": page.title,
         "provider": page.provider,
-        "content_kind": "page",
+        "content_kind": kind,
     }
-    return Record(_id(page.url, "page", ""), page.content, metadata)
+    return Record(
+        _id(page.url, kind, page.content if kind == "summary" else ""), page.content, metadata
+    )
 
 
 def content_key(text: str, metadata: Mapping[str, Any]) -> str:
     """An id for a text, or a chunk of it, that changes only when the text or its page does."""
     source = str(metadata.get("source", ""))
-    return _id(source, str(metadata.get("content_kind", "")), text)
+    key = _id(source, str(metadata.get("content_kind", "")), text)
+    return _within(str(metadata[_NAMESPACE]), key) if metadata.get(_NAMESPACE) else key
+
+
+def _within(namespace: str, id: str) -> str:
+    return str(uuid.uuid5(uuid.UUID(id), namespace))
 
 
 def _id(url: str, kind: str, text: str) -> str:
