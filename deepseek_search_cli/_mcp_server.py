@@ -1,5 +1,7 @@
-"""The MCP server: the two tools, a research prompt and a guide to the operators."""
+"""The MCP server: the two tools, a research prompt, and resources on operators and usage."""
 
+import asyncio
+import json
 from typing import Annotated, Any
 
 from mcp import MCPError, types
@@ -11,7 +13,7 @@ from deepseek_search_core import DeepSeekSearchError, InvalidRequestError
 from deepseek_search_core.components import Toolkit, for_the_model
 
 from ._doctor import DISTRIBUTION, version_of
-from ._mcp_guides import OPERATOR_GUIDE, research_prompt
+from ._mcp_guides import INSTRUCTIONS, OPERATOR_GUIDE, research_prompt
 
 _READ_ONLY = types.ToolAnnotations(
     read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=True
@@ -29,8 +31,9 @@ _OUTPUT_SCHEMA = {
 
 
 class SearchServer(MCPServer[Any]):
-    def __init__(self, tools: Toolkit) -> None:
-        super().__init__("deepseek-search", version=version_of(DISTRIBUTION), log_level="WARNING")
+    def __init__(self, tools: Toolkit, *, text_only: bool = False) -> None:
+        super().__init__("deepseek-search", instructions=INSTRUCTIONS, version=version_of(DISTRIBUTION), log_level="WARNING")
+        self._text_only = text_only
         self._web_tools = {tool.name: tool for tool in tools.tools()}
 
         @self.prompt("web-research", description="Research a topic on the web, citing sources.")
@@ -47,6 +50,15 @@ class SearchServer(MCPServer[Any]):
             """The search operators, and what scores and authority mean."""
             return OPERATOR_GUIDE
 
+        @self.resource("deepseek-search://usage", mime_type="application/json")
+        async def usage() -> str:
+            """This server's requests and spend since it started, and its caps."""
+            client = tools.client
+            caps = client.settings.model_dump(include={"max_spend_usd", "daily_spend_usd"})
+            if client.settings.daily_spend_usd is not None:
+                caps["spent_today_usd"] = await asyncio.to_thread(client.spent_today)
+            return json.dumps(client.usage.model_dump() | caps)
+
     # The tools' schemas and checks are the core's, so the SDK derives none from signatures.
     async def list_tools(self) -> list[types.Tool]:
         return [
@@ -54,7 +66,7 @@ class SearchServer(MCPServer[Any]):
                 name=tool.name,
                 description=tool.description,
                 input_schema=tool.parameters,
-                output_schema=_OUTPUT_SCHEMA,
+                output_schema=None if self._text_only else _OUTPUT_SCHEMA,
                 annotations=_READ_ONLY,
             )
             for tool in self._web_tools.values()
@@ -68,9 +80,14 @@ class SearchServer(MCPServer[Any]):
         try:
             reply = await self._web_tools[name].acall(arguments)
         except DeepSeekSearchError as error:
+            # Hosts take errors for a broken server: three in a row switch it off in Hermes.
+            if error.about_the_page:
+                return self._result(str(error), [])
             raise ToolError(str(for_the_model(error))) from None
-        sources = [record.metadata for record in reply.sources]
+        return self._result(reply.text, [record.metadata for record in reply.sources])
+
+    def _result(self, text: str, sources: list[dict[str, Any]]) -> types.CallToolResult:
         return types.CallToolResult(
-            content=[types.TextContent(type="text", text=reply.text)],
-            structured_content={"text": reply.text, "sources": sources},
+            content=[types.TextContent(type="text", text=text)],
+            structured_content=None if self._text_only else {"text": text, "sources": sources},
         )
