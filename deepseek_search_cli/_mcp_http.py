@@ -33,7 +33,10 @@ def serve_http(server: MCPServer[Any], host: str, port: int, token: str | None) 
         allowed_hosts=hosts,
         allowed_origins=[f"http://{each}" for each in hosts],
     )
-    app: ASGIApp = server.streamable_http_app(transport_security=security, host=host)
+    # With sessions, a call would go on spending after its client's connection had closed.
+    app: ASGIApp = server.streamable_http_app(
+        transport_security=security, host=host, stateless_http=True
+    )
     family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
     with socket.create_server((host, port), family=family) as listener:
         note(f"Serving MCP at http://{name}:{port}/mcp")

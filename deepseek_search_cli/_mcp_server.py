@@ -32,7 +32,12 @@ _OUTPUT_SCHEMA = {
 
 class SearchServer(MCPServer[Any]):
     def __init__(self, tools: Toolkit, *, text_only: bool = False) -> None:
-        super().__init__("deepseek-search", instructions=INSTRUCTIONS, version=version_of(DISTRIBUTION), log_level="WARNING")
+        super().__init__(
+            "deepseek-search",
+            instructions=INSTRUCTIONS,
+            version=version_of(DISTRIBUTION),
+            log_level="WARNING",
+        )
         self._text_only = text_only
         self._web_tools = {tool.name: tool for tool in tools.tools()}
 

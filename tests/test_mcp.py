@@ -1,11 +1,13 @@
 """`dsearch mcp`, through the official client."""
 
+import asyncio
 import json
 import re
 import shlex
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,10 +19,12 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from deepseek_search_cli._mcp_server import SearchServer
+from deepseek_search_core.components import Toolkit
 from deepseek_search_core.testing import Reply
 from langchain_deepseek_search import DeepSeekSearchToolkit
 
-from .support import ROOT, free_port, is_listening, wait_until
+from .support import ROOT, free_port, is_listening, urls, wait_until
 
 DSEARCH = str(Path(sys.executable).with_name("dsearch"))
 HELLO = {
@@ -33,10 +37,12 @@ HELLO = {
         "clientInfo": {"name": "test", "version": "1"},
     },
 }
+READY = {"jsonrpc": "2.0", "method": "notifications/initialized"}
 
 
 def over_stdio(vendor, *arguments, log=sys.__stderr__):
-    server = StdioServerParameters(command=DSEARCH, args=list(arguments), env=vendor.environment)
+    variables = vendor.environment | {"PYTHONPATH": str(ROOT)}
+    server = StdioServerParameters(command=DSEARCH, args=list(arguments), env=variables)
     return Client(stdio_client(server, errlog=log))
 
 
@@ -69,7 +75,7 @@ async def check_the_tools(host):
         assert result.structured_content["sources"][0]["url"] in result.content[0].text
 
 
-async def test_stdio_serves_the_tools_the_prompt_and_the_resource(vendor):
+async def test_stdio_serves_the_tools_the_prompt_and_the_resources(vendor):
     async with over_stdio(vendor, "mcp") as host:
         await check_the_tools(host)
         prompts = [
@@ -81,19 +87,21 @@ async def test_stdio_serves_the_tools_the_prompt_and_the_resource(vendor):
         assert await host.get_prompt("web-research", {"topic": "tides", "depth": ""}) == prompts[1]
         with pytest.raises(MCPError, match="quick, standard, deep"):
             await host.get_prompt("web-research", {"topic": "tides", "depth": "huge"})
-        [resource] = (await host.list_resources()).resources
-        guide = (await host.read_resource(resource.uri)).contents[0].text
+        assert "deepseek_fetch" in host.instructions
+        operators, usage = (await host.list_resources()).resources
+        spent = json.loads((await host.read_resource(usage.uri)).contents[0].text)
+        assert (spent["requests"], spent["cost_usd"], spent["max_spend_usd"]) == (2, 0.0015, None)
+        guide = (await host.read_resource(operators.uri)).contents[0].text
         assert "`-site:a.com`" in guide
         assert "1.5 and up is good" in guide
 
 
 async def test_failures_are_tool_errors_that_the_model_can_act_on(vendor, tmp_path):
-    vendor.script(Reply.error(404), Reply.error(401))
+    vendor.script(Reply.error(401))
     with (tmp_path / "log").open("w") as log:
         async with over_stdio(vendor, "mcp", "--include-domains", "a.com", log=log) as host:
             for name, arguments, words in [
                 ("deepseek_search", {"query": "tides site:b.com"}, "Allowed: a.com"),
-                ("deepseek_fetch", {"urls": ["a.com/gone"]}, "another source"),
                 ("deepseek_search", {"query": "tides"}, "inform the user"),
             ]:
                 result = await host.call_tool(name, arguments)
@@ -102,11 +110,38 @@ async def test_failures_are_tool_errors_that_the_model_can_act_on(vendor, tmp_pa
     assert "401" in (tmp_path / "log").read_text()
 
 
+def in_process(vendor, text_only=False, **settings):
+    return Client(SearchServer(Toolkit(client=vendor.client(**settings)), text_only=text_only))
+
+
+async def test_dead_links_and_empty_searches_are_ordinary_results(vendor):
+    for status in (404, 500, 504):
+        vendor.add_page(f"a.com/{status}", "Text.", fetch_status=status)
+    async with in_process(vendor, max_retries=0) as host:
+        for name, arguments, words in [
+            ("deepseek_fetch", {"urls": ["a.com/404"]}, "another source"),
+            ("deepseek_fetch", {"urls": ["a.com/500", "a.com/504"]}, "a.com/504"),
+            ("deepseek_search", {"query": "tides"}, "No results"),
+        ]:
+            result = await host.call_tool(name, arguments)
+            assert not result.is_error
+            assert words in result.content[0].text
+            assert result.structured_content["sources"] == []
+        vendor.script(Reply.error(503))
+        assert (await host.call_tool("deepseek_fetch", {"urls": ["a.com/b"]})).is_error
+
+
+async def test_the_usage_resource_shows_the_days_spend_under_a_daily_cap(vendor, tmp_path):
+    async with in_process(vendor, daily_spend_usd=2, state_dir=tmp_path) as host:
+        await host.call_tool("deepseek_search", {"query": "tides"})
+        spent = json.loads((await host.read_resource("deepseek-search://usage")).contents[0].text)
+    assert (spent["daily_spend_usd"], spent["spent_today_usd"]) == (2, 0.00075)
+
+
 def test_standard_output_holds_nothing_but_protocol(vendor):
     vendor.script(Reply.error(401))
-    ready = {"jsonrpc": "2.0", "method": "notifications/initialized"}
     search = {"name": "deepseek_search", "arguments": {"query": "tides"}}
-    messages = [HELLO, ready, {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": search}]
+    messages = [HELLO, READY, {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": search}]
     with subprocess.Popen(
         [DSEARCH, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as server:
@@ -147,6 +182,46 @@ async def test_a_token_is_checked_whenever_one_is_set(vendor, monkeypatch):
             http.headers["Authorization"] = "Bearer open-sesame"
             async with Client(streamable_http_client(url, http_client=http)) as host:
                 await check_the_tools(host)
+
+
+FIVE_PAGES = {"name": "deepseek_fetch", "arguments": {"urls": urls(5)}}
+FETCH = {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": FIVE_PAGES}
+
+
+def stops_early(vendor):
+    time.sleep(1.4)  # long enough for all five, at three a second
+    return len(vendor.requests) <= 3
+
+
+def test_a_stdio_client_that_leaves_stops_its_requests(vendor, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_SEARCH_FETCH_QPS", "3")
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen([DSEARCH, "mcp"], text=True, **pipes) as server:
+        print(*map(json.dumps, [HELLO, READY, FETCH]), sep="\n", file=server.stdin, flush=True)
+        wait_until(lambda: vendor.requests)
+        server.stdin.close()
+        server.wait(30)
+    assert len(vendor.requests) <= 3
+
+
+async def test_an_http_client_that_leaves_stops_its_requests(vendor, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_SEARCH_FETCH_QPS", "3")
+    with http_server() as url:
+        # It goes without a word, as a host that has crashed does.
+        with httpx2.Client(headers={"Accept": "application/json, text/event-stream"}) as http:
+            if session := http.post(url, json=HELLO).headers.get("mcp-session-id"):
+                http.headers["mcp-session-id"] = session
+            http.post(url, json=READY)
+            with http.stream("POST", url, json=FETCH):
+                wait_until(lambda: vendor.requests)
+        assert stops_early(vendor)
+
+        vendor.requests.clear()
+        async with Client(url) as host:
+            call = asyncio.create_task(host.call_tool("deepseek_fetch", {"urls": urls(10)[5:]}))
+            await asyncio.to_thread(wait_until, lambda: vendor.requests)
+            call.cancel()
+        assert stops_early(vendor)
 
 
 def documented_commands():
