@@ -7,7 +7,7 @@ from .passages.outline import outline
 from .passages.rankers import Ranker, RankerOption, passage_work
 from .passages.selection import Selection, select_across, select_passages
 from .passages.top_k import best_passages
-from .shreds import drop_shreds
+from .shreds import drop_shreds, in_shreds, repaired
 
 __all__ = [
     "FOCUS_DESCRIPTION",
@@ -17,10 +17,12 @@ __all__ = [
     "best_passages",
     "condense",
     "drop_shreds",
+    "in_shreds",
     "miss_advice",
     "natural_cut",
     "outline",
     "passage_work",
+    "repaired",
     "select_across",
     "select_passages",
 ]

@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Annotated, Any, Protocol, TypeAlias, TypeVar, runtime_checkable
+from typing import Annotated, Any, Protocol, TypeAlias, TypeVar, cast, runtime_checkable
 
 from pydantic import Field, PlainValidator
 from pydantic.json_schema import SkipJsonSchema
@@ -58,23 +58,24 @@ Ranker: TypeAlias = (
 )
 
 
-def score_function(ranker: Ranker) -> ScoreFunction:
+def score_function(ranker: Any) -> ScoreFunction:
     """Return any kind of ranker as a plain function. Methods tell the kinds apart."""
+    kind = type(ranker)
     if not isinstance(ranker, type) and not inspect.iscoroutinefunction(ranker):
-        if isinstance(ranker, Embeddings):
+        if issubclass(kind, Embeddings):
             return partial(_similarities, ranker.embed_query, ranker.embed_documents)
-        if isinstance(ranker, Embedding):
+        if issubclass(kind, Embedding):
             return partial(
                 _similarities, ranker.get_query_embedding, ranker.get_text_embedding_batch
             )
-        if isinstance(ranker, DocumentCompressor):
+        if issubclass(kind, DocumentCompressor):
             return partial(_compressor_order, ranker)
-        if isinstance(ranker, NodePostprocessor):
+        if issubclass(kind, NodePostprocessor):
             return partial(_postprocessor_order, ranker)
-        if isinstance(ranker, CrossEncoder):
+        if issubclass(kind, CrossEncoder):
             return lambda question, texts: ranker.score([(question, each) for each in texts])
         if callable(ranker):
-            return ranker
+            return cast(ScoreFunction, ranker)
     raise ConfigurationError(
         "ranker must be a plain (not async) function of (question, passages), or an instance of "
         "LangChain's embeddings or cross-encoders or of LlamaIndex's embeddings or rerankers, "
@@ -132,10 +133,14 @@ def _shortlist(pages: Sequence[Page], count: int, size: int) -> list[tuple[Excer
     shortlist: list[tuple[Excerpt, list[int]]] = []
     taken: set[tuple[Page, int]] = set()
     units = [
-        (page, i) for page in pages for i, unit in enumerate(page.units) if not unit.is_heading
+        (page, index)
+        for page in pages
+        if any(page.scores)
+        for index, unit in enumerate(page.units)
+        if not unit.is_heading
     ]
     for page, seed in sorted(units, key=lambda unit: -unit[0].scores[unit[1]]):
-        if len(shortlist) == count or not (shortlist or page.scores[seed]):
+        if len(shortlist) == count:
             break
         if (page, seed) in taken:
             continue

@@ -9,6 +9,7 @@ from .excerpt import GAP, Excerpt
 from .page import Page
 from .rankers import Ranker, rerank, score_function
 from .scoring import score_pages
+from .units import ends_in_colon
 
 _OPENING, _CLOSING = f"{GAP}\n", f"\n{GAP}"
 _MARKS = len(_OPENING + _CLOSING)
@@ -17,7 +18,7 @@ _MAX_MISSES = 10
 _SHORTEST_STATEMENT = 40  # bytes, so that a Chinese character counts as three letters
 # What every text keeps to be judged by: a third of an equal share, within these bounds.
 _SAMPLE_CHARS = (120, 400)
-_SAMPLE_TRIES = 10
+_SAMPLE_TRIES = 30
 
 
 class Selection(NamedTuple):
@@ -59,9 +60,9 @@ def select_across(
         return [Selection(text, True) for text in texts]
     pages = [Page(text, max_chars) for text in texts]
     score_pages(pages, question)
-    sources = [_Source(page) for page in pages]
     if score:
         rerank(pages, question, score, max_chars=max_chars, longest=max_chars)
+    sources = [_Source(page) for page in pages]
 
     share = max_chars // sum(map(bool, texts))
     sample = min(max(_SAMPLE_CHARS[0], share // 3), _SAMPLE_CHARS[1], share)
@@ -71,16 +72,16 @@ def select_across(
         if source is not best or not best.matched:
             room -= source.keep_sample(sample, share)
     if best.matched:
-        room -= best.keep_best(room)
-    room = _fill(sources, room)
+        room -= best.keep(best.best_first()[0], room)
+    # The start of a best unit that is too long says more than any other unit would.
+    done = None if best.excerpt.chosen else best
+    room = _fill([each for each in sources if each.matched and each is not done], room)
 
     # Plain cuts share what is left. Short texts take what they need, and leave the rest.
-    cuts = sorted(
-        (each for each in sources if not each.excerpt.chosen), key=lambda each: len(each.page.text)
-    )
-    for done, source in enumerate(cuts):
+    cuts = [each for each in sources if not each.excerpt.chosen]
+    for place, source in enumerate(sorted(cuts, key=lambda each: len(each.page.text))):
         had = source.size
-        room -= source.cut(had + room // (len(cuts) - done)) - had
+        room -= source.cut(had + room // (len(cuts) - place)) - had
     selections = []
     for source in sources:
         text = source.render(source.size + room)
@@ -98,14 +99,17 @@ class _Source:
         self.excerpt = Excerpt(page)
         self.size = 0
         """The room that it holds, with that for the marks at its ends."""
-        self._cut = ""
+        self.is_sample = False
+        self._uncut, self._cut = page.text, ""
 
     def best_first(self) -> list[int]:
         scores = self.page.scores
         return sorted(range(len(scores)), key=scores.__getitem__, reverse=True)
 
-    def keep_best(self, max_chars: int) -> int:
-        if not self.excerpt.start_with(self.best_first()[0], max_chars):
+    def keep(self, index: int, max_chars: int) -> int:
+        """Keep one unit at any cost to its context, and return the size."""
+        if not self.excerpt.start_with(index, max_chars):
+            self._uncut = self.page[index]
             return self.cut(max_chars)
         self.size = min(self.excerpt.size + _MARKS, max_chars)
         return self.size
@@ -114,14 +118,21 @@ class _Source:
         """Keep a good passage of about `wanted` characters, and return its size."""
         if not self.matched:
             return self.cut(wanted)
+        if len(self.page.text) <= wanted and self.excerpt.add(range(len(self.page.units)), wanted):
+            self.size = self.excerpt.size
+            return self.size
         tries = [each for each in self.best_first()[:_SAMPLE_TRIES] if self.says_much(each)]
         for limit, index in product((wanted, max_chars), tries):
             if self.add(index, limit) and 2 * self.size >= wanted:  # A title alone is too little.
                 break
-        return self.size or self.keep_best(max_chars)
+        if not self.size:
+            whole = (each for each in tries if not ends_in_colon(self.page[each]))
+            self.keep(next(whole, self.best_first()[0]), max_chars)
+        self.is_sample = True
+        return self.size
 
     def cut(self, max_chars: int) -> int:
-        text = (self.page[self.best_first()[0]] if self.matched else self.page.text).strip()
+        text = self._uncut.strip()
         if len(text) > max_chars:
             closing = _CLOSING if max_chars > 2 * len(_CLOSING) else ""
             text = text[: natural_cut(text, max_chars - len(closing))].rstrip() + closing
@@ -132,10 +143,17 @@ class _Source:
         return len(self.page[index].encode(errors="ignore")) >= _SHORTEST_STATEMENT
 
     def add(self, index: int, max_chars: int) -> bool:
-        added = self.excerpt.add(self.page.with_context(index), max_chars - _MARKS)
-        if added:
-            self.size = self.excerpt.size + _MARKS
-        return added
+        group = self.page.with_context(index)
+        # A sample gives way to the first passage that earns its place.
+        replaces = (
+            self.is_sample and sum(len(self.page[each]) for each in group) >= _SAMPLE_CHARS[0] // 2
+        )
+        excerpt = Excerpt(self.page) if replaces else self.excerpt
+        if not excerpt.add(group, max_chars - _MARKS):
+            return False
+        self.excerpt, self.size = excerpt, excerpt.size + _MARKS
+        self.is_sample = False
+        return True
 
     def render(self, max_chars: int) -> str:
         chosen = self.excerpt.chosen
@@ -151,23 +169,21 @@ class _Source:
 
 def _fill(sources: Sequence[_Source], room: int) -> int:
     """Add the best units of all the texts while they fit, and return the room that is left."""
-    units = [
-        (source, index)
-        for source in sources
-        for index, score in enumerate(source.page.scores)
-        if source.matched or score
-    ]
-    said: set[tuple[str, ...]] = set()
+    units = [(source, index) for source in sources for index in range(len(source.page.units))]
+    said: dict[tuple[str, ...], _Source] = {}
     misses = 0
     for source, index in sorted(units, key=lambda each: -each[0].page.scores[each[1]]):
         page, unit, chosen = source.page, source.page.units[index], source.excerpt.chosen
         saying = tuple(page[each] for each in (index, *unit.headings, *unit.leads))
         is_repeat = saying in said
-        said.add(saying)
+        if said.setdefault(saying, source) is not source and source.says_much(index):
+            continue  # A mirror of a better source.
         # A repeat is worth its room only inside a passage, as a closing brace is. And once room
         # is short, a stray line would get in only for being short.
         is_isolated = chosen.isdisjoint((index - 1, index + 1))
         if is_isolated and (is_repeat or (misses and not source.says_much(index))):
+            continue
+        if index in chosen and not source.is_sample:
             continue
         room += source.size
         misses += not source.add(index, room)

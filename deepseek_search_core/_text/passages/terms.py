@@ -1,7 +1,6 @@
 """Turning a question into the strings to look for in folded text."""
 
 import re
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -37,7 +36,6 @@ class Terms(NamedTuple):
     """Finds the kind of figure that the question asks for."""
 
 
-@lru_cache(maxsize=8)  # one question is put to several texts in turn
 def search_terms(question: str, languages: frozenset[str]) -> Terms:
     """Return the overlapping groups of letters in a question, with their weights.
 

@@ -48,7 +48,7 @@ def best_passages(
         if seed in hit.taken or duplicates.has(hit.rank, hit.page[seed]):
             continue
         passage = _Passage(hit, seed)
-        if not passage.start(room):
+        if not passage.start(room, is_first=not passages):
             if passages:
                 break
             text = hit.page[seed].strip()
@@ -104,8 +104,11 @@ class _Passage:
         self.excerpt = Excerpt(hit.page)
         self._first = self._last = seed
 
-    def start(self, max_chars: int) -> bool:
-        started = self.excerpt.start_with(self._first, max_chars)
+    def start(self, max_chars: int, *, is_first: bool) -> bool:
+        """Only the best passage of all is worth having without its context."""
+        started = self._step(self._first, max_chars) or (
+            is_first and self.excerpt.start_with(self._first, max_chars)
+        )
         self.hit.take(self.excerpt.chosen)
         return started
 

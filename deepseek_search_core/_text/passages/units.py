@@ -64,6 +64,8 @@ def split_units(text: str, max_chars: int) -> list[Unit]:
             units.append(Unit(start, end, kind, paragraph, headings, leads))
             if kind == "item":
                 kind, leads = "prose", (*leads, first)
+            elif block.kind == "prose":  # Its later sentences would not follow on from a lead-in.
+                leads = lead_ins.of_list
         if len(units) != first + 1:
             continue
         if kind == "heading":
@@ -81,25 +83,25 @@ class _LeadIns:
     def __init__(self, text: str, units: list[Unit]) -> None:
         self._text = text
         self._units = units
-        self._of_list: tuple[int, ...] = ()
+        self.of_list: tuple[int, ...] = ()
         self._of_block: tuple[int, ...] = ()
         self._previous: Kind = "heading"
 
     def of(self, block: Block) -> tuple[int, ...]:
         previous, self._previous = self._previous, block.kind
         if block.kind in ("heading", "plain heading"):
-            self._of_list = self._of_block = ()
+            self.of_list = self._of_block = ()
         elif previous in ("prose", "item") and self._introduces(block, previous):
             self._of_block = (len(self._units) - 1,)
             if block.kind == "item" and previous == "prose":
-                self._of_list, self._of_block = self._of_block, ()
+                self.of_list, self._of_block = self._of_block, ()
             elif block.opens_paragraph and previous == "prose":
-                self._of_list = ()
+                self.of_list = ()
         elif block.opens_paragraph or block.kind != previous or block.kind == "prose":
             self._of_block = ()
             if block.kind == "prose" and block.opens_paragraph:
-                self._of_list = ()
-        return self._of_list + self._of_block
+                self.of_list = ()
+        return self.of_list + self._of_block
 
     def _introduces(self, block: Block, previous: Kind) -> bool:
         last = self._units[-1]
