@@ -9,7 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deepseek_search_core import select_passages
-from deepseek_search_core._text import best_passages, condense, drop_shreds, natural_cut
+from deepseek_search_core._text import (
+    best_passages,
+    condense,
+    drop_shreds,
+    natural_cut,
+    outline,
+    select_across,
+)
 
 GAP = "[…]"
 ANSWER = "The lighthouse keeper was paid forty crowns a year."
@@ -17,7 +24,22 @@ QUESTION = "How much was the lighthouse keeper paid?"
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 AWKWARD = [
-    *["\n", "\n\n", "\r\n", " ", " " * 30, "\n...\n", "# ", "```\n", "| a | b |\n", "---\n", "\t"],
+    *[
+        "\n",
+        "\n\n",
+        "\r\n",
+        " ",
+        " " * 30,
+        "\n...\n",
+        "# ",
+        "- ",
+        "> ",
+        ":\n",
+        "```\n",
+        "| a | b |\n",
+        "---\n",
+        "\t",
+    ],
     *[
         "keeper ",
         "Paid. ",
@@ -173,6 +195,139 @@ def test_passages_are_word_for_word_in_order_and_within_budget(
     position = 0
     for part in re.split(rf"\n?{re.escape(GAP)}\n?", result):
         position = page.index(part, position) + len(part)
+
+
+MAIL = """\
+> We looked at the lamp again last week. The wick is sound, the lens is clean, and
+> the
+> remedy depends on *where* the oil is lost.
+> The
+> oil can go in two places, and the gauge cannot
+> show which:
+>
+> 1. The feed pipe. It cracks in a hard frost, and then it drips
+> all night.
+> 2. The tank. Its seam rusts through.
+>
+> Tell them apart with chalk: dust each joint and wait
+> an hour."""
+WHOLES = {
+    "lead-in": ("The wage table is this:\n\n```\npay = 40\n```", "wage table", ["pay = 40"]),
+    "quotation": ('My suspicion is this part:\n\n"It fails at night."', "suspicion", ["at night"]),
+    "list": ("Wages come in two kinds:\n\n- Coin.\n- Lodging.", "wages", ["Coin", "Lodging"]),
+    "item": (
+        "Never do the following.\n\n" + "- Leave a door open.\n" * 20 + "- Trim the wick.",
+        "wick",
+        ["Never do the following."],
+    ),
+    "chinese": (
+        "不得从事下列活动：\n" + "（一）擅自离岗；\n" * 40 + "（二）修剪灯芯。",
+        "灯芯",
+        ["不得从事"],
+    ),
+    "wrapped mail": (MAIL, "remedy depends", ["The wick is sound", "the oil is lost."]),
+    "back reference": (MAIL, "chalk", ["two places", "The feed pipe.", "The tank.", "an hour."]),
+}
+
+
+@pytest.mark.parametrize(("text", "question", "parts"), WHOLES.values(), ids=list(WHOLES))
+def test_a_passage_comes_with_what_it_cannot_be_read_without(text, question, parts):
+    # Other matches compete for the room that mere neighbours would get.
+    rivals = "\n\n".join(f"{padding(2, n)} Leaflet {n} covers {question}." for n in range(20))
+    page = f"{text}\n\n{padding(9)}\n\n{rivals}"
+    first_passage = best_passages([page], question, k=4, max_chars=480)[0][1]
+    for kept in (select_passages(page, question, 330), first_passage):
+        assert [part for part in parts if part not in kept] == []
+
+
+def test_no_budget_ends_a_source_at_a_lead_in_or_inside_a_wrapped_sentence():
+    texts = [buried(ANSWER), buried(MAIL), buried(WHOLES["quotation"][0])]
+    for budget in range(450, 1500, 25):
+        chosen = select_across(texts, "keeper suspicion oil remedy chalk gauge", budget)
+        for each in chosen:
+            assert all(part.strip()[-1:] in '."' for part in each.text.split(GAP))
+            assert ("remedy" in each.text) == ("The wick is sound" in each.text)
+
+
+@pytest.mark.parametrize(
+    ("question", "talk", "answer"),
+    [
+        ("How long does a permit take?", "A permit can take effort", "A permit needs six weeks."),
+        ("When was the tower built?", "The tower was built well", "The tower dates from 1887."),
+        ("How much is a ticket?", "A ticket is not much", "Every ticket now sells at $12."),
+        ("备案需要多长时间", "备案需要材料", "备案周期通常为6-8个月。"),
+    ],
+)
+def test_a_question_that_asks_for_a_figure_gets_a_sentence_with_one(question, talk, answer):
+    filler = "\n\n".join(["Apples ripen on the slope."] * 3)
+    page = "".join(f"{talk} {letter * 2}.\n\n{filler}\n\n" for letter in "bcdefgjkpq")
+    assert answer in select_passages(f"{page}{answer}\n\n{filler}", question, 120)
+
+
+def test_a_list_of_references_yields_to_the_text_unless_it_is_asked_for():
+    cited = "\n".join(f"- The lighthouse keeper paid, volume {n}." for n in "ABCDEFGH")
+    page = f"{buried('The keeper of the lighthouse had forty crowns.')}\n\n## References\n\n{cited}"
+    assert "forty crowns" in select_passages(page, "lighthouse keeper paid", 150)
+    assert "forty crowns" not in select_passages(page, "references on a paid keeper", 150)
+
+
+def test_one_budget_goes_to_the_source_with_the_evidence_and_all_keep_a_sample():
+    facts = [f"The lighthouse keeper was paid {n} crowns in year {n}." for n in range(20)]
+    texts = [buried("A keeper of bees lives beside the second orchard."), padding(40), ""]
+    chosen = select_across([*texts, buried(" ".join(facts))], QUESTION, 1600)
+    assert all(fact in chosen[3].text for fact in facts)
+    assert "keeper of bees" in chosen[0].text
+    assert chosen[1].text.startswith(padding(1))
+    assert [each.matched for each in chosen] == [True, False, True, True]
+
+
+def test_of_equal_sources_the_earlier_gets_more():
+    texts = [
+        "\n\n".join(f"The keeper of {name} was paid {n} crowns.\n\n{padding(1)}" for n in range(30))
+        for name in ("Skerry", "Ardnam")
+    ]
+    for order in (texts, texts[::-1]):
+        first, second = select_across(order, "keeper paid", 900)
+        assert len(first.text) > 2 * len(second.text) > 0
+
+
+def test_a_mirror_keeps_only_its_sample():
+    text = " ".join(f"The lighthouse keeper was paid {n} crowns in year {n}." for n in range(60))
+    original, mirror = select_across([text, text], QUESTION, 2000)
+    assert len(mirror.text) < 400 < 1500 < len(original.text)
+
+
+def test_when_nothing_matches_the_sources_share_the_room_equally():
+    chosen = select_across([padding(40), "Short.", padding(40, 40)], "telescope", 1000)
+    assert [each.matched for each in chosen] == [False, True, False]
+    assert all(400 < len(each.text) < 600 for each in chosen[::2])
+
+
+@seeded
+@given(st.lists(pages, max_size=4), questions, st.integers(0, 900), st.booleans())
+def test_several_sources_stay_word_for_word_within_one_budget(texts, question, budget, ranked):
+    ranker = (lambda _, passages: map(len, passages)) if ranked else None
+    chosen = select_across(texts, question, budget, ranker=ranker)
+    assert sum(len(each.text) for each in chosen) <= budget
+    for text, each in zip(texts, chosen, strict=True):
+        assert all(part in text for part in re.split(rf"\n?{re.escape(GAP)}\n?", each.text))
+        if text.strip() and budget >= 100 * len(texts):
+            assert each.text.replace(GAP, "").strip()
+
+
+def test_an_outline_gives_offsets_and_spans_the_page_in_any_room():
+    page = "".join(
+        f"## Part {n}\n\n```\n# code\n```\n\n### Detail {n}\n\n{padding(2)}\n\n" for n in range(50)
+    )
+    for room, parts, details in [(5000, 50, 50), (900, 50, 13), (200, 13, 0), (5, 0, 0)]:
+        lines = outline(page, room)
+        assert len(lines) <= room
+        assert (lines.count("Part"), lines.count("Detail")) == (parts, details)
+        for offset, title in re.findall(r"(\d+): (.*)", lines):
+            assert page[int(offset) :].lstrip("# ").startswith(f"{title}\n")
+    assert "Part 48" in outline(page, 200)
+    assert outline(page, 99, start=page.index("### Detail 49")).endswith(": Detail 49")
+    assert outline(padding(9), 99) == ""
 
 
 def test_the_best_passage_comes_first_with_its_heading_whatever_its_page() -> None:

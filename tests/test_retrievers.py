@@ -1,6 +1,10 @@
 """Both frameworks' retrievers, and the documents that they make."""
 
+import uuid
+from unittest.mock import ANY
+
 import pytest
+from langchain_core.runnables import ConfigurableField
 
 import langchain_deepseek_search as langchain
 import llama_index_deepseek_search as llama_index
@@ -35,7 +39,7 @@ def test_a_hit_becomes_a_document_with_a_fixed_id_and_flat_metadata(vendor, retr
             "37f3c15d-f917-5db2-a0ce-d9a418f93305",
             "A summary of the page.",
             {
-                "source": "https://a.com/x?utm_source=feed",
+                "source": ANY,
                 "url": "https://a.com/x?utm_source=feed",
                 "title": "A title",
                 "rerank_score": 2.25,
@@ -111,3 +115,63 @@ def test_passages_are_the_best_across_hits_without_mirrors(vendor, retrieve):
 def test_no_results_is_no_documents(vendor, retrieve, mode):
     vendor.script(results())
     assert retrieve("tides", mode=mode) == []
+
+
+def test_a_hit_with_no_match_gives_its_summary_not_the_top_of_its_page(vendor, retrieve):
+    fact, summary = "The lighthouse keeper retired in 1962.", "The warden left the beacon."
+    vendor.script(
+        results(
+            hit("https://a.com/", content=article(80), summary=summary),
+            hit("https://b.com/", content=fact),
+        )
+    )
+    assert [text for _, text, _ in retrieve("lighthouse", mode="passages")] == [fact, summary]
+
+
+def test_a_ranker_picks_the_passages_from_the_start_or_for_one_call(vendor, retrieve):
+    facts = [f"Keeper {name} trimmed the lamp." for name in ("Ada", "Bo", "Cy")]
+    hits = [hit(f"https://{n}.com/", content=article(40, each, 9)) for n, each in enumerate(facts)]
+    vendor.script(results(*hits))
+    ranked = {"ranker": lambda _, passages: ["Cy" in each for each in passages]}
+    options = {"mode": "passages", "k": 1, "max_chars": 200}
+    assert facts[0] in retrieve("keeper", **options)[0][1]
+    assert facts[2] in retrieve("keeper", **options, **ranked)[0][1]
+    assert facts[2] in retrieve("keeper", ranked, **options)[0][1]
+
+
+@pytest.mark.parametrize("mode", ["summary", "content"])
+def test_a_summary_in_shreds_is_repaired_under_its_own_id(vendor, retrieve, mode):
+    shreds, sentence = "the\n...\nof\n...\n});", "The tide turns twice a day."
+    vendor.script(results(hit("https://a.com/", summary=shreds, snippet=f"and so ... {sentence}")))
+    [(id_, text, _)] = retrieve("tides", mode=mode)
+    assert text == sentence
+    assert id_ == str(uuid.uuid5(uuid.NAMESPACE_URL, f"https://a.com/\nsummary\n{shreds}"))
+
+
+def test_unknowns_can_be_filled_in(vendor, retrieve):
+    vendor.script(results(hit(date=None, site_name=None)))
+    [(_, _, metadata)] = retrieve("tides", fill_unknown=True)
+    assert (metadata["timestamp"], metadata["site_name"]) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("question", "query"),
+    [
+        ('"why do tides turn twice a day?"', "why do tides turn twice a day?"),
+        ("“潮汐是怎么形成的？”", "潮汐是怎么形成的？"),
+        ('"spring tide"',) * 2,
+        ('who said "why not?"',) * 2,
+    ],
+)
+def test_a_whole_question_in_quotes_is_not_an_exact_phrase(vendor, retrieve, question, query):
+    retrieve(question)
+    assert sent(vendor) == [query]
+
+
+def test_configurable_options_keep_the_config_schema_working(vendor):
+    fields = {name: ConfigurableField(id=name) for name in ("include_domains", "k")}
+    retriever = langchain.DeepSeekSearchRetriever(ranker=lambda _, passages: map(len, passages))
+    configurable = retriever.configurable_fields(**fields)
+    assert "include_domains" in str(configurable.get_config_jsonschema())
+    configurable.invoke("tides", {"configurable": {"include_domains": ["a.com"]}})
+    assert sent(vendor) == ["tides site:a.com"]

@@ -1,5 +1,6 @@
 """The retriever: from a person's question to documents."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from pydantic import Field
@@ -8,12 +9,11 @@ from .._client import DeepSeekSearchClient
 from .._engine.runtime import run
 from .._models import SearchResults
 from .._request.options import ResultCount
-from .._text import RankerOption, best_passages, passage_work
-from .._text.shreds import repaired
+from .._text import RankerOption, best_passages, passage_work, repaired
 from ._calls import search
 from ._keywords import RetrieverKeywords
 from ._options import LimitingOptions
-from ._records import ContentKind, Record, best_text, hit_record, summary_text
+from ._records import ContentKind, Record, best_text, hit_record, shaped, summary_text
 
 # Passages are chosen from this many hits even when few are wanted; it is the same one request.
 _LEAST_HITS_FOR_PASSAGES = 10
@@ -73,18 +73,14 @@ class Retriever(RetrieverOptions):
         texts = list(enumerate(map(summary_text if self.mode == "summary" else best_text, results)))
         if wants_passages:
             texts = await passage_work(lambda: self._passages(results), self.ranker)
-        return [
-            hit_record(
-                results[index],
-                kind,
-                text,
-                position=index + 1,
-                query=results.query,
-                drop_unknown=self.drop_unknown,
-            )
-            for index, (kind, text) in texts
-            if text.strip()
-        ]
+        return [self._record(results, index, *text) for index, text in texts if text[1].strip()]
+
+    def _record(self, hits: SearchResults, index: int, kind: ContentKind, text: str) -> Record:
+        hit = hits[index]
+        record = hit_record(hit, kind, text, position=index + 1, query=hits.query)
+        if kind == "summary":  # Its id stays that of the summary as it came.
+            record = replace(record, text=repaired(text, hit.snippet) or hit.title or text)
+        return shaped(record, self)
 
     def _passages(self, hits: SearchResults) -> list[tuple[int, tuple[ContentKind, str]]]:
         summaries = [repaired(hit.summary, hit.snippet) for hit in hits]

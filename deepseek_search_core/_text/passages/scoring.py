@@ -54,9 +54,17 @@ def score_pages(pages: Sequence[Page], question: str) -> None:
         if matched[rank]:
             page.own = own[start:end]
             scores = _with_surroundings(page, shared[start:end])
-            priors = _priors(page, folded[rank], terms)
+            has_figure = [bool(terms.figure and terms.figure.search(each)) for each in folded[rank]]
+            priors = _priors(page, folded[rank], terms, has_figure)
             order = (1 + rank) ** -_RANK_DECAY
             page.scores = [order * a * b for a, b in zip(scores, priors, strict=True)]
+            _lift_best(page, [i for i, has in enumerate(has_figure) if has and page.own[i]])
+
+
+def _lift_best(page: Page, indexes: Sequence[int]) -> None:
+    """Give the best of these units a place beside the page's best."""
+    if indexes:
+        page.scores[max(indexes, key=page.scores.__getitem__)] = max(page.scores)
 
 
 def _bm25(
@@ -127,12 +135,14 @@ def _with_surroundings(page: Page, shared: list[float]) -> list[float]:
     return total
 
 
-def _priors(page: Page, folded: Sequence[str], terms: Terms) -> list[float]:
+def _priors(
+    page: Page, folded: Sequence[str], terms: Terms, has_figure: Sequence[bool]
+) -> list[float]:
     """Return how likely each unit is to be an answer, whichever words it has."""
     indexes = set()
     priors = []
     for index, (unit, text) in enumerate(zip(page.units, folded, strict=True)):
-        prior = _WITH_FIGURE if terms.figure and terms.figure.search(text) else 1.0
+        prior = _WITH_FIGURE if has_figure[index] else 1.0
         if unit.is_heading and _index_title().fullmatch(text):
             if not any(map(text.__contains__, terms.anchors)):  # The question may ask for it.
                 indexes.add(index)

@@ -135,7 +135,9 @@ class _Source:
         text = self._uncut.strip()
         if len(text) > max_chars:
             closing = _CLOSING if max_chars > 2 * len(_CLOSING) else ""
-            text = text[: natural_cut(text, max_chars - len(closing))].rstrip() + closing
+            text = text[: natural_cut(text, max_chars - len(closing))].rstrip()
+            above = text.rpartition("\n")[0].rstrip()
+            text = (above if ends_in_colon(text) and 2 * len(above) > len(text) else text) + closing
         self._cut, self.size = text, len(text)
         return self.size
 
