@@ -103,6 +103,11 @@ class RedisServer:
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         wait_until(lambda: is_listening(self.port))
 
+    def client(self):
+        import redis
+
+        return redis.Redis.from_url(self.url)
+
     def stop(self):
         self.process.kill()
         self.process.wait()

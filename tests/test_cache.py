@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sqlite3
 import subprocess
 import time
@@ -153,12 +154,49 @@ def test_a_page_lasts_a_day_and_a_damaged_entry_is_a_miss(vendor, tmp_path, valu
     assert run_python(FETCH, tmp_path / "cache.db", 1) == billed
 
 
-def test_a_damaged_file_costs_no_call(vendor, tmp_path, caplog):
+def test_a_damaged_file_is_replaced(vendor, tmp_path, caplog):
     path = tmp_path / "cache.db"
     run_python(FETCH, path, 1)
     path.write_bytes(path.read_bytes()[:100] + b"\xff" * 9000)
     assert vendor.client(cache_path=path).fetch("https://example.com/0").content
-    assert "cache.db" in caplog.text
+    assert "cache.db is damaged" in caplog.text
+    wait_until(lambda: b"made-up" in path.read_bytes())
+    assert run_python(FETCH, path, 1) == "0"
+
+
+@pytest.mark.parametrize("lock", ["IMMEDIATE", "EXCLUSIVE"])
+def test_a_locked_file_holds_up_no_call_and_is_written_later(vendor, tmp_path, lock):
+    path = tmp_path / "cache.db"
+    run_python(FETCH, path, 1)
+    holder = f"""
+        import sqlite3, sys
+        (database := sqlite3.connect(sys.argv[1])).execute("BEGIN {lock}")
+        print(flush=True), input(), database.close()
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(python_command(holder, str(path)), **pipes) as other:
+        other.stdout.readline()
+        client = vendor.client(cache_path=path)
+        assert all(client.fetch(f"https://example.com/{n}") for n in range(1, 5))
+        other.communicate(b"\n")
+    wait_until(lambda: b"example.com/4" in path.read_bytes())
+    assert run_python(FETCH, path, 5) == "0"
+
+
+@pytest.mark.parametrize("made", ["now", "without auto_vacuum"])
+def test_the_file_is_private_and_shrinks_when_entries_expire(vendor, tmp_path, made):
+    path = tmp_path / "cache.db"
+    vendor.script(page("x" * 2_000_000))
+    run_python(FETCH.replace("page.url in ", ""), path, 1)
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("UPDATE answers SET expires_at = 0")
+        if made != "now":
+            database.executescript("PRAGMA auto_vacuum = NONE; VACUUM")
+            path.chmod(0o644)
+    assert path.stat().st_size > 2_000_000
+    vendor.client(cache_path=path).fetch("a.com")
+    wait_until(lambda: path.stat().st_size < 100_000)
+    wait_until(lambda: os.name == "nt" or path.stat().st_mode & 0o777 == 0o600)
 
 
 @pytest.mark.parametrize("kind", ["text", "database", "folder"])

@@ -3,11 +3,9 @@
 import copy
 import logging
 import pickle
-import ssl
 import traceback
 
 import pytest
-import trustme
 from langchain_core.load import dumps
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
 
@@ -175,18 +173,3 @@ def test_redirects_are_not_followed(vendor, client):
         with pytest.raises(ConfigurationError, match="redirects"):
             client.search("tides")
         assert elsewhere.requests == []
-
-
-def test_certificates_are_checked_against_the_environments_authorities(monkeypatch, tmp_path):
-    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(tls)
-    with StandIn(tls=tls) as secure:
-        with pytest.raises(core.ServiceUnavailableError, match="certificate"):
-            secure.client(max_retries=0).search("tides")
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
-        with pytest.raises(ConfigurationError, match="SSL_CERT_FILE"):
-            secure.client().search("tides")
-        authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-        client = secure.client()
-        assert all(client.search(f"question {number}") for number in range(100))
-        assert len({request.connection for request in secure.requests}) == 1

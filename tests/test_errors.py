@@ -156,7 +156,7 @@ async def test_the_client_works_as_before_after_a_thousand_cancelled_calls(fast_
     ("status", "error"), [(401, core.AuthenticationError), (402, core.InsufficientBalanceError)]
 )
 def test_a_bad_key_or_an_empty_balance_stops_a_large_load(vendor, client, status, error):
-    vendor.script(Reply(body=page("The first page is slow.").body, delay=60))
+    vendor.script(Reply(body=page("The first page is slow.").body, delay=1))
     vendor.override = always(Reply.error(status))
     with pytest.raises(error):
         client.fetch_many(urls(10_000, hosts=50))

@@ -232,3 +232,12 @@ def test_lone_surrogates_break_nothing_going_in_or_coming_back(vendor, client):
     assert (only.title, only.summary) == ("a\ufffd", "b\ufffd 😀")
     assert only.model_dump_json()
     assert "\ufffd" in client.fetch("example.com/\ud83d").content
+
+
+def test_sort_by_date_gives_the_newest_first_and_undated_ones_last(vendor, client):
+    days = [None, "2020-01-01", "2026-05-01", "1960-01-01", "2024-01-01"]
+    vendor.script(results(*(hit(f"https://a.com/{day}", date=day) for day in days)))
+    assert [each.url[14:18] for each in client.search("tides", sort="date")] == [
+        *("2026", "2024", "2020", "1960", "None")
+    ]
+    assert [each.date.year for each in client.search("tides", 2, sort="date")] == [2026, 2024]

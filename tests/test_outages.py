@@ -1,0 +1,183 @@
+"""A load waits out an outage, other calls fail in time, and few requests are sent meanwhile."""
+
+import asyncio
+import time
+
+import pytest
+
+import deepseek_search_core as core
+from deepseek_search_core import Page
+from deepseek_search_core.components import Loader
+from deepseek_search_core.testing import Reply
+
+from .support import always, sent, urls
+
+FAULTS = {
+    "503": Reply.error(503),
+    "500": Reply.error(500),
+    "reset": Reply(fault="reset"),
+    "hang": Reply(delay=60),
+}
+
+
+class Spare:
+    name = "spare"
+
+    def __init__(self, works=True):
+        self.works = works
+
+    def fetch(self, url):
+        if not self.works:
+            raise core.PageUnavailableError("Not here.")
+        return Page(url=url, content="Rescued")
+
+
+def outage(vendor, fault, *, after, seconds):
+    """Fail every request for so long, once `after` have been served. Returns those that failed."""
+    failed = []
+
+    def answer(request):
+        if len(vendor.requests) > after and (not failed or request.time < failed[0].time + seconds):
+            failed.append(request)
+            return FAULTS[fault]
+        return None
+
+    vendor.override = answer
+    return failed
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_load_that_has_begun_waits_out_an_outage(vendor, caplog, fault):
+    vendor.fetch_qps, vendor.fetch_latency = None, 0.1
+    failed = outage(vendor, fault, after=20, seconds=3.5)
+    client = vendor.client(fetch_qps=50, timeout=0.7 if fault == "hang" else 5)
+    pages = Loader(client=client, urls=urls(100, hosts=4)).load()
+    assert [page.metadata["url"] for page in pages] == urls(100, hosts=4)
+    assert len(failed) <= (60 if fault == "hang" else 25)
+    assert len(vendor.requests) - len(failed) <= 101  # an earlier page may be tried once more
+    assert caplog.text.count("Waiting up to 300 s for an outage to end") == 1
+
+
+def test_the_last_page_of_a_load_is_waited_for_too(vendor, client):
+    outage(vendor, "503", after=4, seconds=3)
+    assert all(isinstance(page, Page) for page in client.fetch_many(urls(5)))
+
+
+def test_a_hang_that_is_shorter_than_the_timeout_loses_no_page(vendor):
+    outage(vendor, "hang", after=4, seconds=0.2)
+    assert all(isinstance(page, Page) for page in vendor.client(timeout=1).fetch_many(urls(20)))
+
+
+def test_a_load_of_queries_waits_too(vendor):
+    vendor.search_qps = None
+    outage(vendor, "503", after=5, seconds=2)
+    loader = Loader(client=vendor.client(timeout=1, search_qps=20), max_results=1)
+    assert len(loader.load(queries=[f"question {n}" for n in range(25)])) == 25
+
+
+def test_a_page_that_the_fallback_lacks_waits_for_deepseek(vendor):
+    outage(vendor, "503", after=5, seconds=2)
+    pages = vendor.client(fallbacks=[Spare(works=False)]).fetch_many(urls(25))
+    assert {page.provider for page in pages} == {"deepseek"}
+
+
+@pytest.mark.parametrize(("after", "outage_seconds"), [(0, 300), (5, 0), (5, 1)])
+def test_a_load_gives_up_if_it_never_began_or_its_time_is_over(vendor, after, outage_seconds):
+    failed = outage(vendor, "503", after=after, seconds=600)
+    client = vendor.client(timeout=2, outage_seconds=outage_seconds)
+    loader = Loader(client=client, urls=urls(2000), raise_on_error=False)
+    assert len(list(loader.lazy_load())) == after
+    assert {type(error) for error in loader.failures.values()} == {core.ServiceUnavailableError}
+    assert len(failed) < 30
+
+
+def test_a_single_call_does_not_wait_with_the_load_and_is_served_once_it_is_over(vendor):
+    client = vendor.client(timeout=2)
+
+    async def beside_a_load():
+        outage(vendor, "503", after=3, seconds=600)
+        load = asyncio.create_task(client.afetch_many(urls(30)))
+        await asyncio.sleep(1.5)
+        with pytest.raises(core.ServiceUnavailableError, match="503"):
+            await client.afetch("a.com")
+        assert not load.done()
+        vendor.override = None
+        return [await client.afetch("a.com"), *await load]
+
+    assert all(isinstance(page, Page) for page in asyncio.run(beside_a_load()))
+
+
+@pytest.mark.parametrize("dead", [2, 50])
+def test_dead_domains_in_a_row_cause_no_wait(vendor, caplog, dead):
+    vendor.fetch_qps = None
+    vendor.override = lambda request: Reply.error(500) if "dead" in request.body["url"] else None
+    gone = [f"https://dead{n}.example.com/" for n in range(dead)]
+    client = vendor.client(fetch_qps=200)
+    outcomes = client.fetch_many(urls(5) + gone)
+    assert list(map(type, outcomes)) == [Page] * 5 + [core.PageUnavailableError] * dead
+    assert "outage" not in caplog.text
+    assert client.usage.billed_requests <= (5 if dead == 2 else 8)
+
+
+def test_one_page_that_always_gets_a_503_is_no_outage(vendor, client, caplog):
+    vendor.override = lambda request: Reply.error(503) if "/4" in request.body["url"] else None
+    assert list(map(type, client.fetch_many(urls(5)))) == [Page] * 4 + [
+        core.ServiceUnavailableError
+    ]
+    assert "outage" not in caplog.text
+
+
+def test_a_500_outage_is_not_blamed_on_the_pages_and_brings_in_a_fallback(vendor):
+    clients = [vendor.client(max_retries=0, fallbacks=each) for each in ([], [Spare()])]
+    for number, client in enumerate(clients):
+        client.fetch(f"example.com/{number}")
+    vendor.override = always(Reply.error(500))
+    errors = [clients[0].fetch_many([url])[0] for url in urls(3)]
+    assert isinstance(errors[-1], core.ServiceUnavailableError)
+    vendor.requests.clear()
+    assert {clients[1].fetch(url).provider for url in urls(10)} == {"spare"}
+    assert sent(vendor, "url") == [*urls(3), "https://example.com/1"]
+
+
+async def test_forty_searches_during_resets_leave_most_of_the_cap(vendor):
+    vendor.override = always(Reply(fault="reset"))
+    client = vendor.client(max_spend_usd=0.075)
+    calls = (client.asearch(f"question {n}") for n in range(40))
+    outcomes = await asyncio.gather(*calls, return_exceptions=True)
+    assert {type(each) for each in outcomes} == {core.ServiceUnavailableError}
+    assert client.usage.billed_requests == len(vendor.requests) < 25
+
+
+def test_searches_in_turn_stop_retrying_during_an_outage(vendor):
+    vendor.override = always(Reply(fault="reset"))
+    client = vendor.client(max_retries=1)
+    for number in range(6):
+        with pytest.raises(core.ServiceUnavailableError):
+            client.search(f"question {number}")
+    assert len(vendor.requests) == 3 * 2 + 3
+
+
+async def test_a_brief_outage_loses_none_of_many_single_calls(vendor, client):
+    outage(vendor, "503", after=0, seconds=1)
+    assert all(await asyncio.gather(*(client.asearch(f"question {n}") for n in range(60))))
+
+
+def test_a_coarse_clock_does_not_make_calls_look_alike(fast_vendor, monkeypatch):
+    exact = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: exact() // 0.0156 * 0.0156)
+    fast_vendor.override = always(Reply.error(503))
+    spare = Spare()
+    spare.requests_per_minute = 60_000
+    pages = fast_vendor.client(fallbacks=[spare], fetch_qps=25).fetch_many(urls(80))
+    assert {page.provider for page in pages} == {"spare"}
+    assert len(fast_vendor.requests) <= 15
+
+
+@pytest.mark.parametrize("status", [401, 402])
+def test_fetch_many_keeps_what_was_paid_for_with_what_was_in_flight(vendor, client, status):
+    vendor.fetch_latency = 0.5
+    vendor.override = lambda _request: Reply.error(status) if len(vendor.requests) > 8 else None
+    with pytest.raises(core.DeepSeekSearchError) as caught:
+        client.fetch_many(urls(500))
+    assert [page.url for page in caught.value.documents] == urls(8)
+    assert client.usage.billed_requests == 8
