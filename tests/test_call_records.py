@@ -102,7 +102,8 @@ def test_records_are_delivered_before_the_process_ends(vendor):
         import time
         from deepseek_search_core import DeepSeekSearchClient
 
-        DeepSeekSearchClient(on_call=lambda it: (time.sleep(0.3), print(it.subject))).search("tides")
+        client = DeepSeekSearchClient(on_call=lambda it: (time.sleep(0.3), print(it.subject)))
+        client.search("tides")
     """
     assert run_python(code) == "tides"
 

@@ -203,6 +203,7 @@ def test_a_low_limit_on_open_files_loses_no_page(fast_vendor):
 
         resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
         client = DeepSeekSearchClient(max_retries=0)
-        print(sum(bool(page.content) for page in client.fetch_many(f"a.com/{n}" for n in range(400))))
+        pages = client.fetch_many(f"a.com/{n}" for n in range(400))
+        print(sum(bool(page.content) for page in pages))
     """
     assert run_python(code) == "400"

@@ -154,7 +154,8 @@ def test_searches_in_turn_stop_retrying_during_an_outage(vendor):
     for number in range(6):
         with pytest.raises(core.ServiceUnavailableError):
             client.search(f"question {number}")
-    assert len(vendor.requests) == 3 * 2 + 3
+    assert len(vendor.requests) <= 3 * 2 + 8 + 2  # a new outage is probed for three seconds
+    assert [sent(vendor).count(f"question {n}") for n in (4, 5)] == [1, 1]
 
 
 async def test_a_brief_outage_loses_none_of_many_single_calls(vendor, client):

@@ -76,7 +76,12 @@ def test_adapters_use_only_public_names():
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and "deepseek_search_core" in (node.module or ""):
                 public = [] if "._" in node.module else import_module(node.module).__all__
-                problems += [(path.name, it.name) for it in node.names if it.name not in public]
+                problems += [
+                    (path.name, it.name)
+                    for it in node.names
+                    if it.name not in public
+                    and f"{node.module}.{it.name}" not in generate.PUBLIC_MODULES
+                ]
             elif isinstance(node, ast.Import):
                 problems += [(path.name, it.name) for it in node.names if "core._" in it.name]
             elif isinstance(node, ast.Attribute) and node.attr in forbidden - own:

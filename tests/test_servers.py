@@ -1,9 +1,11 @@
 """Real gunicorn and Django under gevent, and real Celery workers."""
 
+import os
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
@@ -18,7 +20,11 @@ def running(log, *command):
     with (
         log.open("w") as output,
         subprocess.Popen(
-            [sys.executable, "-m", *command], cwd=ROOT, stdout=output, stderr=output
+            [sys.executable, "-m", *command],
+            cwd=ROOT,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
         ) as process,
     ):
         try:
@@ -26,9 +32,10 @@ def running(log, *command):
         finally:
             process.terminate()
             try:
-                process.wait(30)
+                process.wait(20)
             finally:
-                process.kill()
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
     assert "Traceback" not in log.read_text()
 
 

@@ -14,6 +14,8 @@ from .jobs import Job
 OUTAGES = (ServiceUnavailableError, DeadlineExceededError)
 REST_SECONDS = 30.0
 """Between probes, for calls that have a fallback."""
+SINGLE_CALL_WAIT, JOB_WAIT = 3.0, 10.0
+"""In place of retries, a call waits this long for a probe to succeed."""
 
 _SHORTEST_GAP, _LONGEST_GAP = 0.5, 15.0
 _FAILED_CALLS = 3
@@ -38,6 +40,10 @@ class CircuitBreaker:
     @property
     def is_outage(self) -> bool:
         return isinstance(self.error, OUTAGES)
+
+    @property
+    def is_new(self) -> bool:
+        return time.monotonic() < self._opened_at + SINGLE_CALL_WAIT
 
     def sending(self) -> int:
         """Number a request. Pass the number to `ended`, however it ends."""

@@ -20,6 +20,7 @@ from .._errors import (
 from .._models import DEEPSEEK, SearchResults
 from .._request.plan import Plan
 from .call import Answer, Call, CallContext, logger
+from .circuit_breaker import JOB_WAIT, SINGLE_CALL_WAIT
 from .dispatch import Dispatcher
 from .jobs import JobStoppedError
 from .rate_limit.limiter import QueueFullError
@@ -32,8 +33,6 @@ T = TypeVar("T", bound=Sized)
 # Of the time left, what a provider gets when others follow. Of a fetch's 60 s this is 36, so
 # the vendor's own 504 for a slow page (30.5 s) arrives, and is not mistaken for an outage.
 _SHARE = 0.6
-# In place of retries, a call waits this long for another's probe to succeed.
-_SINGLE_CALL_WAIT, _JOB_WAIT = 3.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,7 @@ class FallbackChain(Generic[T]):
             if is_patient:
                 wait = settings.outage_seconds
                 logger.warning("Waiting up to %g s for an outage to end: %s", wait, outage.error)
-        limit = min(context.seconds_left / 2, _JOB_WAIT if job.bulk else _SINGLE_CALL_WAIT)
+        limit = min(context.seconds_left / 2, JOB_WAIT if job.bulk else SINGLE_CALL_WAIT)
         seconds = since + (settings.outage_seconds if is_patient else limit) - began
         if seconds <= 0:
             return False
@@ -177,6 +176,7 @@ def _is_ours(error: DeepSeekSearchError) -> bool:
 def _is_final(provider: "Provider", error: DeepSeekSearchError) -> bool:
     """Whether it is an error of DeepSeek's that no other company should be asked about."""
     is_private_url = isinstance(error, PageUnavailableError) and error.status == 403
-    return provider.name == DEEPSEEK and (
-        is_private_url or isinstance(error, InvalidRequestError | ConfigurationError)
+    return provider.is_final(error) or (
+        provider.name == DEEPSEEK
+        and (is_private_url or isinstance(error, InvalidRequestError | ConfigurationError))
     )

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .._errors import (
+    ConfigurationError,
     DeadlineExceededError,
     DeepSeekSearchError,
     InvalidRequestError,
@@ -38,7 +39,9 @@ class Retrying:
         self._priced = call.provider.name == DEEPSEEK and call.endpoint != "balance"
         self._retries_left = dispatcher.settings.max_retries
         self._requeues_left = _MAX_REQUEUES if self._retries_left else 0
-        self._may_restart = bool(self._retries_left) and not context.has_fallback
+        self._may_restart = bool(
+            self._retries_left and call.provider.can_be_down and not context.has_fallback
+        )
         self._backoff = _FIRST_BACKOFF
         self._is_probe = False
         # The circuit breaker's numbers for this call's requests, and its name for the call.
@@ -57,12 +60,13 @@ class Retrying:
             except Failure as caught:
                 failure = caught
             wait = self._wait_after(failure)
-            if _blames_provider(failure):
+            if self._blames_provider(failure):
                 await self._judge(failure.error, final=wait is None)
                 if self._is_cut_off():
-                    raise self._cut_off(
-                        failure.error, may_wait=not (wait is None or self._is_probe)
-                    )
+                    # Once an outage has lasted, a failed probe is all that a single call gets.
+                    may_wait = wait is not None and (not self._is_probe or breaker.is_new)
+                    may_wait |= context.job.bulk and self._dispatcher.settings.max_retries > 0
+                    raise self._cut_off(failure.error, may_wait=may_wait)
             if wait is None:
                 raise failure.error
             logger.info("Retrying in %.1f s: %s", wait, failure.error)
@@ -113,8 +117,11 @@ class Retrying:
                     failure.maybe_billed,
                     replace(attempt, status=failure.error.status, error=str(failure.error)),
                 )
-                if not _blames_provider(failure) and not failure.self_inflicted:
+                if not self._blames_provider(failure) and not failure.self_inflicted:
                     self._breaker.record_success(self._latest, was_check=is_check)
+                raise
+            except ConfigurationError:
+                charge.billed = False  # a proxy or a CA file that cannot be used
                 raise
             else:
                 charge.billed, attempt = answer.billed, replace(attempt, status=200)
@@ -154,10 +161,15 @@ class Retrying:
         context, breaker = self._context, self._breaker
         if breaker.is_outage and (
             self._dispatcher.waits_out_outages(context.job)
-            or ((may_wait or context.job.bulk) and not context.has_fallback)
+            or (may_wait and not context.has_fallback)
         ):
             context.outage = breaker
         return copy.copy(breaker.error or error if _is_ambiguous(error) else error)
+
+    def _blames_provider(self, failure: Failure) -> bool:
+        about_the_request = isinstance(failure.error, PageUnavailableError | InvalidRequestError)
+        is_possible = self._call.provider.can_be_down and not failure.self_inflicted
+        return is_possible and (not about_the_request or _is_ambiguous(failure.error))
 
     async def _judge(self, error: DeepSeekSearchError, *, final: bool) -> None:
         """Open the circuit if this failure shows that the provider is down."""
@@ -202,7 +214,7 @@ class Retrying:
             await check._attempt(is_check=True)
         except Failure as failure:
             timed_out = isinstance(failure.error, DeadlineExceededError)
-            return _blames_provider(failure) and (is_thorough or not timed_out)
+            return self._blames_provider(failure) and (is_thorough or not timed_out)
         except DeepSeekSearchError:
             pass  # never sent, so nothing is known
         return False
@@ -211,8 +223,3 @@ class Retrying:
 def _is_ambiguous(error: DeepSeekSearchError) -> bool:
     """A fetch's 500 is the answer both for a dead domain and in an outage."""
     return isinstance(error, PageUnavailableError) and error.status == 500
-
-
-def _blames_provider(failure: Failure) -> bool:
-    about_the_request = isinstance(failure.error, PageUnavailableError | InvalidRequestError)
-    return not failure.self_inflicted and (not about_the_request or _is_ambiguous(failure.error))

@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import contextvars
 import os
+import selectors
 import sys
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from typing import Any, TypeVar
@@ -104,9 +105,7 @@ class LoopThread:
         if self.loop is None:
             with self._starting:
                 if self.loop is None:
-                    loop = asyncio.new_event_loop()
-                    # asyncio looks names up in its executor, whose threads gevent would patch.
-                    loop.run_in_executor = _run_in_worker  # type: ignore[method-assign,assignment]
+                    loop = _new_loop()
                     unpatched("start_new_thread")(_run_forever, (loop,))
                     self.loop = loop
         return self.loop
@@ -198,6 +197,17 @@ async def text_work(chars: int, work: Callable[[], T]) -> T:
 
 # More threads would only take turns at the interpreter lock away from the loop.
 _text_threads = per_process(lambda: asyncio.Semaphore(2))
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    loop: asyncio.AbstractEventLoop
+    if sys.platform == "win32":
+        loop = asyncio.ProactorEventLoop()  # the other kind is limited to 512 sockets
+    else:
+        loop = asyncio.SelectorEventLoop(unpatched("DefaultSelector", selectors)())
+    # asyncio looks names up in its executor, whose threads gevent would patch.
+    loop.run_in_executor = _run_in_worker  # type: ignore[method-assign,assignment]
+    return loop
 
 
 def _run_in_worker(_executor: object, function: Callable[..., T], *args: Any) -> asyncio.Task[T]:

@@ -10,6 +10,7 @@ import contextlib
 import sys
 from _queue import Empty, SimpleQueue
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 _IDLE_SECONDS = 30
@@ -17,10 +18,15 @@ _IDLE_SECONDS = 30
 _SIGNAL_CHECK_SECONDS = 0.2
 
 
-def unpatched(name: str) -> Any:
-    """A function of `_thread` as it was before gevent replaced it."""
+def under_gevent() -> bool:
     monkey = sys.modules.get("gevent.monkey")
-    return monkey.get_original("_thread", name) if monkey else getattr(_thread, name)
+    return bool(monkey and monkey.is_module_patched("socket"))
+
+
+def unpatched(name: str, module: ModuleType = _thread) -> Any:
+    """A module's function or class as it was before gevent replaced it."""
+    monkey = sys.modules.get("gevent.monkey")
+    return monkey.get_original(module.__name__, name) if monkey else getattr(module, name)
 
 
 class Workers:
@@ -59,7 +65,7 @@ class Signal:
         self._lock = unpatched("allocate_lock")()
         self._lock.acquire()
         self._watcher: Any = None
-        if (monkey := sys.modules.get("gevent.monkey")) and monkey.is_module_patched("socket"):
+        if under_gevent():
             import gevent.event
 
             self._event = gevent.event.Event()

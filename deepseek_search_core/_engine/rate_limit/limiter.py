@@ -83,27 +83,19 @@ class RateLimiter:
     async def _wait(self, turn: Turn, domains: list[Bucket], allowances: list[Bucket]) -> None:
         """Pass each bucket in turn, staying at the front of its queue until the last is passed."""
         job, buckets = turn.context.job, [*domains, *allowances, self._account]
-        ceilings = [
-            *(turn.call.provider.host_rate(turn.call.host) or self._ceiling for _ in domains),
-            *(turn.rate for _ in allowances),
-            self._ceiling,
-        ]
         # A job's own backlog is no overload, so it is never shed for that.
         limit = None if job.bulk and job.has_departed else turn.max_queue_seconds
         for bucket in buckets:
             bucket.waiting[job] += 1
         try:
-            if (
-                limit is not None
-                and max(map(_expected_wait, buckets, ceilings, [turn] * 3)) > limit
-            ):
+            if limit is not None and any(self._expected_wait(it, turn) > limit for it in buckets):
                 raise TimeoutError
             # A late timer is not overload either.
             allowed = None if limit is None or job.bulk else limit + 0.1
             async with asyncio.timeout(allowed), AsyncExitStack() as held:
-                for bucket, ceiling in zip(buckets, ceilings, strict=True):
+                for bucket in buckets:
                     is_first = held.enter_context(bucket.queue.place(job))
-                    await self._pass(bucket, ceiling, is_first, turn)
+                    await self._pass(bucket, is_first, turn)
                     if bucket in domains:
                         # A job's long and short backlogs take turns, so that many small domains
                         # starve no large one. A slow domain holds up none, as it waits above.
@@ -122,9 +114,7 @@ class RateLimiter:
                 if not bucket.waiting[job]:
                     del bucket.waiting[job]
 
-    async def _pass(
-        self, bucket: Bucket, ceiling: float, is_first: asyncio.Event, turn: Turn
-    ) -> None:
+    async def _pass(self, bucket: Bucket, is_first: asyncio.Event, turn: Turn) -> None:
         job, timeout = turn.context.job, turn.context.timeout
         while True:
             await is_first.wait()
@@ -132,7 +122,7 @@ class RateLimiter:
             if bucket.refusing_for(turn.queued_at) > timeout:
                 message = f"{bucket.label} refused every request for {timeout:g} s (HTTP 429)."
                 raise RateLimitError(f"{message} Try again later.", status=429)
-            rate, delay = bucket.rate(ceiling), bucket.paused_until - time.monotonic()
+            rate, delay = self._rate(bucket, turn), bucket.paused_until - time.monotonic()
             if delay <= 0 and bucket is self._account and self._is_full(job.has_departed):
                 delay = 0.02
             if delay <= 0:
@@ -143,6 +133,21 @@ class RateLimiter:
                 ):
                     return
             await asyncio.sleep(min(delay, 1))
+
+    def _rate(self, bucket: Bucket, turn: Turn) -> float:
+        call = turn.call
+        if bucket is self._account:
+            return bucket.rate(self._ceiling)
+        if call.host and bucket is self._domains[call.host]:
+            return bucket.rate(call.provider.host_rate(call.host) or self._ceiling)
+        return turn.rate
+
+    def _expected_wait(self, bucket: Bucket, turn: Turn) -> float:
+        job = turn.context.job
+        rounds = 1 if job.bulk else bucket.waiting[job]
+        ahead = sum(min(count, rounds) for count in bucket.waiting.values()) - 1
+        pause = max(0, bucket.paused_until - time.monotonic())
+        return pause + ahead * SPREAD / self._rate(bucket, turn)
 
     def _is_full(self, for_job: bool) -> bool:
         used = max(self._open / _MAX_OPEN_REQUESTS, self._pool.open_requests / self._pool.size)
@@ -167,10 +172,3 @@ class RateLimiter:
 
 class QueueFullError(RateLimitError):
     """Shed by our own queue, under one client's `max_queue_seconds`."""
-
-
-def _expected_wait(bucket: Bucket, ceiling: float, turn: Turn) -> float:
-    job = turn.context.job
-    rounds = 1 if job.bulk else bucket.waiting[job]
-    ahead = sum(min(count, rounds) for count in bucket.waiting.values()) - 1
-    return max(0, bucket.paused_until - time.monotonic()) + ahead * SPREAD / bucket.rate(ceiling)
