@@ -1,19 +1,25 @@
-from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Unpack
+import os
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Unpack
 
 from langchain_core.document_loaders import BaseLoader
-from langchain_core.documents import Document
+from langchain_core.documents import BaseDocumentTransformer, Document
 
 from deepseek_search_core import DeepSeekSearchClient, DeepSeekSearchError
 from deepseek_search_core.components import ComponentHolder, Loader, LoaderKeywords, hiding_secrets
 
 from ._documents import to_document
 
-_Urls = str | Iterable[str] | None
+if TYPE_CHECKING:
+    from langchain_core.vectorstores import VectorStore
+
+    from deepseek_search_core.components.sync import SyncReport
+
+_Urls = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
 
 
 class DeepSeekSearchLoader(ComponentHolder, BaseLoader):
-    """Load pages by `urls`, or the hits of `queries`, concurrently and in input order.
+    """Load `urls`, a `url_file`, a `site` or the hits of `queries`, concurrently and in order.
 
     It takes the options of `LoaderOptions`. Each, the inputs included, can be given to one load.
     """
@@ -52,3 +58,37 @@ class DeepSeekSearchLoader(ComponentHolder, BaseLoader):
         self, urls: _Urls = None, **overrides: Unpack[LoaderKeywords]
     ) -> AsyncIterator[Document]:
         return self.component.alazy_load(to_document, urls=urls, **overrides)
+
+    def list_urls(self) -> dict[str, str | None]:
+        """What a load would fetch, as `Loader.list_urls` gives it. It costs nothing."""
+        return self.component.list_urls()
+
+    def sync(
+        self,
+        target: "VectorStore",
+        *,
+        state: str | os.PathLike[str],
+        splitter: BaseDocumentTransformer | None = None,
+        allow_mass_removal: bool = False,
+    ) -> "SyncReport":
+        """Bring a vector store in line with the inputs, as `Loader.sync` does."""
+        from ._sync import VectorStoreTarget
+
+        return self.component.sync(
+            VectorStoreTarget(target, splitter), state=state, allow_mass_removal=allow_mass_removal
+        )
+
+    async def async_sync(
+        self,
+        target: "VectorStore",
+        *,
+        state: str | os.PathLike[str],
+        splitter: BaseDocumentTransformer | None = None,
+        allow_mass_removal: bool = False,
+    ) -> "SyncReport":
+        """`sync`, for async code. It uses the target's async methods."""
+        from ._sync import VectorStoreTarget
+
+        return await self.component.async_sync(
+            VectorStoreTarget(target, splitter), state=state, allow_mass_removal=allow_mass_removal
+        )

@@ -1,5 +1,6 @@
-from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Unpack
+import os
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Unpack
 
 from llama_index.core.readers.base import BasePydanticReader
 from llama_index.core.schema import Document
@@ -10,11 +11,16 @@ from deepseek_search_core.components import Loader, LoaderKeywords, LoaderOption
 
 from ._documents import to_document
 
-_Urls = str | Iterable[str] | None
+if TYPE_CHECKING:
+    from llama_index.core.indices.base import BaseIndex
+
+    from deepseek_search_core.components.sync import SyncReport
+
+_Urls = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
 
 
 class DeepSeekSearchReader(LoaderOptions, BasePydanticReader):
-    """Load pages by `urls`, or the hits of `queries`, concurrently and in input order.
+    """Load `urls`, a `url_file`, a `site` or the hits of `queries`, concurrently and in order.
 
     Any constructor option, the inputs included, can also be given to one load.
     """
@@ -66,6 +72,38 @@ class DeepSeekSearchReader(LoaderOptions, BasePydanticReader):
     ) -> AsyncIterator[Document]:
         """Load lazily in async code: `async for document in reader.aiter_data()`."""
         return self._loader().alazy_load(to_document, urls=urls, **overrides)
+
+    def list_urls(self) -> dict[str, str | None]:
+        """What a load would fetch, as `Loader.list_urls` gives it. It costs nothing."""
+        return self._loader().list_urls()
+
+    def sync(
+        self,
+        target: "BaseIndex[Any]",
+        *,
+        state: str | os.PathLike[str],
+        allow_mass_removal: bool = False,
+    ) -> "SyncReport":
+        """Bring an index in line with the inputs, as `Loader.sync` does."""
+        from ._sync import target_for
+
+        return self._loader().sync(
+            target_for(target), state=state, allow_mass_removal=allow_mass_removal
+        )
+
+    async def async_sync(
+        self,
+        target: "BaseIndex[Any]",
+        *,
+        state: str | os.PathLike[str],
+        allow_mass_removal: bool = False,
+    ) -> "SyncReport":
+        """`sync`, for async code. It uses the target's async methods."""
+        from ._sync import target_for
+
+        return await self._loader().async_sync(
+            target_for(target), state=state, allow_mass_removal=allow_mass_removal
+        )
 
     def _loader(self) -> Loader:
         self._last_loader = Loader.of(self)

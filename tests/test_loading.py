@@ -3,14 +3,16 @@
 import asyncio
 import pickle
 import threading
-import time
 
 import pytest
 
 from deepseek_search_core import (
     AuthenticationError,
+    DeepSeekSearchClient,
     IncompleteLoadError,
+    InsufficientBalanceError,
     InvalidRequestError,
+    Page,
     PageUnavailableError,
 )
 from deepseek_search_core.testing import Reply
@@ -141,7 +143,7 @@ def test_queries_fetch_only_what_the_search_did_not_bring(vendor, load, full_pag
 
 
 def test_a_failed_query_is_named_like_a_failed_url(vendor, load):
-    vendor.script(Reply.error(400))
+    vendor.override = lambda it: Reply.error(400) if it.body["query"] == "refused" else None
     with pytest.raises(IncompleteLoadError) as caught:
         load(queries=["refused", "tides"], max_results=2)
     assert (list(caught.value.failures), len(caught.value.documents)) == (["refused"], 2)
@@ -157,12 +159,50 @@ def test_the_callback_runs_in_the_callers_thread_and_progress_is_shown(load, cap
     assert "2/2" in capsys.readouterr().err
 
 
-def test_a_lazy_load_reads_only_a_little_ahead_and_stops_when_dropped(fast_vendor):
-    pages = DeepSeekSearchLoader(urls(10_000)).lazy_load()
-    next(pages)
-    time.sleep(0.5)
+@pytest.mark.parametrize("way", ["lazy_load", "alazy_load"])
+async def test_a_lazy_load_reads_only_a_little_ahead_and_stops_when_dropped(vendor, way):
+    started, ended = [], []
+
+    class Client(DeepSeekSearchClient):
+        async def afetch(self, url, **_options):
+            started.append(url)
+            try:
+                await asyncio.sleep(0 if url.endswith("/0") else 600)
+            finally:
+                ended.append(url)
+            return Page(url=url, content="Text")
+
+    pages = getattr(DeepSeekSearchLoader(urls(10_000), client=Client()), way)()
+    next(pages) if way == "lazy_load" else await anext(pages)
+    assert len(ended) == 1 < len(started) <= 256
     del pages
-    assert len(fast_vendor.requests) <= 256
+    async with asyncio.timeout(20):
+        while len(ended) < len(started):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    assert len(started) <= 256
+
+
+@pytest.mark.parametrize("way", ["load", "aload_data"])
+@pytest.mark.parametrize(
+    ("status", "kind"), [(402, InsufficientBalanceError), (401, AuthenticationError)]
+)
+def test_what_was_paid_for_is_on_the_error_that_stops_a_load(fast_vendor, way, status, kind):
+    asked = urls(6)
+    refusal = Reply.error(status, delay=0.3)
+    fast_vendor.override = lambda it: refusal if it.body["url"] == asked[1] else None
+    with pytest.raises(kind) as caught:
+        collect(WAYS[way](asked), way)
+    assert [each.metadata["url"] for each in caught.value.documents] == asked[:1] + asked[2:]
+
+
+@pytest.mark.parametrize("way", ["load", "lazy_load_data"])
+def test_a_failing_callback_loses_no_page(fast_vendor, way):
+    asked = urls(6)
+    slow = Reply(body=page("Slow").body, delay=0.3)
+    fast_vendor.override = lambda it: slow if it.body["url"] == asked[0] else None
+    with pytest.raises(KeyError) as caught:
+        collect(WAYS[way](asked, extra_metadata={}.__getitem__), way)
+    assert [each.metadata["url"] for each in caught.value.documents] == asked
 
 
 def test_a_lazy_load_keeps_memory_flat(fast_vendor):

@@ -1,12 +1,12 @@
 """Find a site's pages in the lists that it publishes."""
 
-import asyncio
 import re
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 from urllib.parse import unquote, urljoin, urlsplit
 from urllib.robotparser import RobotFileParser
 
+from .._engine.runtime import in_thread
 from .._errors import DeepSeekSearchError, InvalidRequestError, PageUnavailableError
 from .._local.reader import Download, Reader
 from .._request.urls import hit_url, host_of, shown_url
@@ -36,7 +36,7 @@ class SiteLists:
         parts = urlsplit(site)
         self._hosts = {_host(site)}
         if _LIST_ADDRESS.search(parts.path):
-            return self._checked(site, await self.follow(UrlList(sitemaps=[site])))
+            return await self.read(site)
         self._path = re.sub(r"/(?:index\.html?)?$", "", unquote(parts.path))
         origin = f"{parts.scheme}://{parts.netloc}"
         steps = self._path.split("/")
@@ -51,6 +51,13 @@ class SiteLists:
             feeds = [folder + name for folder in folders for name in _USUAL_FEEDS]
             listed.extend(await self._first([*await self._linked_feeds(site), *feeds]))
         return self._checked(site, listed)
+
+    async def read(self, url: str) -> UrlList:
+        """The pages in the one list at this address."""
+        listed = await self.follow(UrlList(sitemaps=[url]))
+        if listed.entries or listed.failures or self._elsewhere:
+            return self._checked(url, listed)
+        raise NoUrlsError(f"No URLs were found in {shown_url(url)}.")
 
     async def follow(self, listed: UrlList, depth: int = 0) -> UrlList:
         """Add the pages of the sitemaps that a list names. One that fails is among the failures."""
@@ -125,7 +132,7 @@ class SiteLists:
     async def _parse(self, download: Download) -> UrlList:
         try:
             name = shown_url(download.url)
-            return await asyncio.to_thread(read_list, download.body, name, download.url)
+            return await in_thread(lambda: read_list(download.body, name, download.url))
         except NoUrlsError:
             return UrlList(whole=bool(download.body.strip()))
 
@@ -139,7 +146,7 @@ class SiteLists:
                 self._elsewhere = self._elsewhere or entry.url
         if len(self._pages) > self._max_pages:
             raise InvalidRequestError(
-                f"The site lists more than {self._max_pages:,} pages, and none was fetched. "
+                f"The site lists more than {self._max_pages:,} pages, so none was fetched. "
                 "Give a longer path, or raise max_pages."
             )
         return listed

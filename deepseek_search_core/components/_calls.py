@@ -1,6 +1,6 @@
 """The components' two ways of calling the client."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._client import DeepSeekSearchClient
@@ -24,13 +24,17 @@ async def search(
 
 
 async def page_or_recent_hit(
-    client: DeepSeekSearchClient, url: str, *, refresh: bool = False
+    client: DeepSeekSearchClient,
+    url: str,
+    *,
+    refresh: bool = False,
+    after: Callable[[DeepSeekSearchError], bool] = lambda _error: True,
 ) -> Page | SearchResult:
     """The page, or if it cannot be fetched, the text that a recent search gave for it."""
     try:
         return await client.afetch(url, refresh=refresh)
     except DeepSeekSearchError as error:
-        if error.needs_developer or isinstance(error, JobStoppedError):
+        if error.needs_developer or isinstance(error, JobStoppedError) or not after(error):
             raise
         if (hit := await client.arecall(url)) is None or not has_text(hit):
             raise

@@ -4,6 +4,7 @@ Written by scripts/generate.py from the option classes: change those, and run it
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
 from typing import Any, Literal
 
 from pydantic import SecretStr
@@ -90,12 +91,20 @@ class RetrieverKeywords(_Keywords, total=False):
 class LoaderKeywords(_Keywords, total=False):
     """The fields of `LoaderOptions`, as keyword arguments."""
 
+    url_file: str | PathLike[str] | bytes | None
+    """The path, address or bytes of a list: text, CSV, TSV, Markdown, a sitemap, RSS or Atom."""
+    site: str | None
+    """A host with an optional path, whose pages are found in its sitemaps, `llms.txt` or feed."""
+    max_pages: int | None
+    """The most pages that lists read from the web may name. With more, none is fetched."""
     queries: str | Iterable[str] | None
     """Searches whose hits are loaded."""
     max_results: int | None
     """How many hits to load for each query."""
     full_pages: bool | None
     """Fetch every hit of a query, not only those that came without the index's text."""
+    namespace: str | None
+    """Enters the ids, so that one page can be stored for several tenants or collections."""
     raise_on_error: bool | None
     """If False, failed inputs are logged, skipped and listed in `failures`."""
     refresh: bool | None

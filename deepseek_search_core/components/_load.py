@@ -1,33 +1,26 @@
 """One load, from its first request to its last error."""
 
-from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from .._engine.call import logger
-from .._engine.jobs import Job, JobStoppedError, in_order
-from .._errors import DeepSeekSearchError, IncompleteLoadError, InvalidRequestError
-from .._models import SearchResult, SearchResults
-from .._request.urls import normalised, public_url, shown_url
+from .._engine.jobs import Job, in_order
+from .._errors import DeepSeekSearchError, IncompleteLoadError
+from .._request.urls import shown_url
 from .._sanitize import one_line
-from ._calls import search
-from ._records import ContentKind, Record, best_text, has_text, hit_record, page_record
+from ._inputs import Inputs, read_inputs
+from ._progress import Progress
+from ._records import Record
+from ._sources import Hit, Sources, new_hits
 
 if TYPE_CHECKING:
     from ._loader import LoaderOptions
 
-Outcome = tuple[str, Record | DeepSeekSearchError]
+Outcome = tuple[str, str, Record | DeepSeekSearchError]
+"""A page's key, the input as it was given, and what came of it."""
 
 _QUERIES_AT_ONCE = 200
 _FAILURES_NAMED = 5
-
-
-@dataclass(frozen=True, eq=False)
-class _Hit:
-    result: SearchResult
-    position: int
-    query: str
 
 
 class Load:
@@ -36,23 +29,19 @@ class Load:
     def __init__(
         self, options: "LoaderOptions", convert: Callable[[Record], Any], *, lazy: bool
     ) -> None:
-        self.failures: dict[str, DeepSeekSearchError] = {}
         self._options, self._convert, self._lazy = options, convert, lazy
-        self._job = Job(is_load=True)
-        self._urls = _each_once(options.urls or [])
+        self._job, self._inputs, self._sources = Job(is_load=True), Inputs(), Sources(options)
+        self._progress = Progress(options)
+        self.failures = self._progress.failures
+        self._arrived: dict[str, Record] = {}
+        """Pages that wait for their turn, by key."""
         self._documents: list[Any] = []
         """Those that the caller will not have if the load ends in an error."""
         self._callback_error: Exception | None = None
-        self._progress: Any = None
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Show the progress, and end with the right error, which carries what was paid for."""
-        if self._options.show_progress:
-            from tqdm import tqdm
-
-            total = None if self._options.queries else len(self._urls)
-            self._progress = tqdm(total=total, desc="Loading", unit="page")
         try:
             yield
             if self._callback_error:
@@ -60,20 +49,27 @@ class Load:
             if self.failures and self._options.raise_on_error:
                 raise self._incomplete()
         except (Exception, KeyboardInterrupt) as error:
+            self._job.stop()
+            for key, record in list(self._arrived.items()):
+                with suppress(Exception):  # the first error is the one to report
+                    self._documents.append(self._document(key, record))
             with suppress(AttributeError):
                 error.documents = self._documents  # type: ignore[union-attr]
             raise
         finally:
-            if self._progress is not None:
-                self._progress.close()
+            self._progress.close()
 
     async def outcomes(self) -> AsyncGenerator[Outcome, None]:
-        loaded: set[str] = set()
-        async with aclosing(in_order(self._page, self._urls, self._job, lazy=self._lazy)) as pages:
-            async for url, outcome in pages:
-                if isinstance(outcome, Record) and self._options.queries:
-                    loaded.add(normalised(outcome.metadata["url"]))
-                yield url, outcome
+        self._inputs = await read_inputs(self._options)
+        entries, loaded = self._inputs.entries, set()
+        self._progress.expect(len(entries) + len(self._inputs.failures))
+        for name, error in self._inputs.failures.items():
+            yield "", name, error
+        async with aclosing(in_order(self._page, entries, self._job, lazy=self._lazy)) as pages:
+            async for key, outcome in pages:
+                if isinstance(outcome, Record):
+                    loaded.add(key)
+                yield key, entries[key].url, outcome
 
         queries = list(dict.fromkeys(self._options.queries or []))
         step = _QUERIES_AT_ONCE if self._lazy else len(queries) or 1
@@ -84,95 +80,56 @@ class Load:
 
     def take(self, outcome: Outcome) -> list[Any]:
         """The documents to hand over now."""
-        name, result = outcome
-        if self._progress is not None:
-            self._progress.update()
+        key, name, result = outcome
+        self._progress.count(name, result)
         if isinstance(result, DeepSeekSearchError):
-            self.failures[name] = result
-            if not self._options.raise_on_error:
-                logger.warning("Skipped %s: %s", shown_url(name), result)
             return []
-        if extra := self._options.extra_metadata:
-            try:
-                added = extra(result.metadata["url"])
-                result = replace(result, metadata={**result.metadata, **added})
-            except Exception as error:
-                self._callback_error = self._callback_error or error
-                self._job.stop()
-        document = self._convert(result)
+        self._arrived.pop(key, None)
+        document = self._document(key, result)
         if self._callback_error or not self._lazy:
             self._documents.append(document)
         return [] if self._callback_error else [document]
 
-    async def _hits(self, queries: list[str], loaded: set[str]) -> AsyncGenerator[Outcome, None]:
-        waiting: dict[_Hit, None] = {}
-        fatal = None
+    def _document(self, key: str, record: Record) -> Any:
+        record = self._sources.finished(record, key, self._inputs)
         try:
-            async with aclosing(in_order(self._search, queries, self._job)) as searches:
+            record = self._sources.with_extra(record)
+        except Exception as error:
+            self._callback_error = self._callback_error or error
+            self._job.stop()
+        return self._convert(record)
+
+    async def _page(self, key: str) -> Record:
+        self._arrived[key] = record = await self._sources.page(self._inputs.entries[key].url)
+        return record
+
+    async def _hit(self, hit: Hit) -> Record:
+        self._arrived[hit.key] = record = await self._sources.hit(hit)
+        return record
+
+    async def _hits(self, queries: list[str], loaded: set[str]) -> AsyncGenerator[Outcome, None]:
+        waiting: dict[Hit, None] = {}
+        sources, fatal = self._sources, None
+        try:
+            async with aclosing(in_order(sources.search, queries, self._job)) as searches:
                 async for query, results in searches:
                     if isinstance(results, DeepSeekSearchError):
-                        yield query, results
+                        yield "", query, results
                     else:
-                        waiting |= dict.fromkeys(_new_hits(results, loaded))
+                        waiting |= dict.fromkeys(new_hits(results, loaded))
             reading = in_order(self._hit, list(waiting), self._job, lazy=self._lazy)
             async with aclosing(reading) as records:
                 async for hit, outcome in records:
                     del waiting[hit]
-                    yield hit.result.url, outcome
+                    yield hit.key, hit.result.url, outcome
         except DeepSeekSearchError as error:
             fatal = error
         # The job has stopped, but the text that came with these searches is paid for.
         for hit in waiting:
-            if not self._needs_fetch(hit.result):
-                yield hit.result.url, self._record(hit, *best_text(hit.result))
+            if not sources.needs_fetch(hit):
+                yield hit.key, hit.result.url, await sources.hit(hit)
         if fatal:
             raise fatal
-
-    async def _page(self, url: str) -> Record:
-        return page_record(await self._options.client.afetch(url, refresh=self._options.refresh))
-
-    async def _search(self, query: str) -> SearchResults:
-        options = self._options
-        return await search(
-            options.client,
-            query,
-            options,
-            max_results=options.max_results,
-            need_content=True,
-            refresh=options.refresh,
-        )
-
-    async def _hit(self, hit: _Hit) -> Record:
-        result, options = hit.result, self._options
-        if self._needs_fetch(result):
-            try:
-                page = await options.client.afetch(result.url, refresh=options.refresh)
-            except DeepSeekSearchError as error:
-                if (
-                    error.needs_developer
-                    or isinstance(error, JobStoppedError)
-                    or not has_text(result)
-                ):
-                    raise
-                logger.info("Keeping the text that the search gave: %s", error)
-            else:
-                from_page = {"title": result.title or page.title, "provider": page.provider}
-                hit = replace(hit, result=result.model_copy(update=from_page))
-                return self._record(hit, "page", page.content)
-        return self._record(hit, *best_text(result))
-
-    def _needs_fetch(self, result: SearchResult) -> bool:
-        return self._options.full_pages or best_text(result)[0] == "summary"
-
-    def _record(self, hit: _Hit, kind: ContentKind, text: str) -> Record:
-        return hit_record(
-            hit.result,
-            kind,
-            text,
-            position=hit.position,
-            query=hit.query,
-            drop_unknown=self._options.drop_unknown,
-        )
 
     def _incomplete(self) -> IncompleteLoadError:
         names = [shown_url(name) for name in list(self.failures)[:_FAILURES_NAMED]]
@@ -184,20 +141,3 @@ class Load:
             f"The first error: {first} See {parts} on this error, or pass raise_on_error=False.",
             failures=self.failures,
         )
-
-
-def _each_once(urls: Iterable[str]) -> list[str]:
-    first: dict[str, str] = {}
-    for url in urls:
-        try:
-            first.setdefault(normalised(public_url(url)), url)
-        except InvalidRequestError:
-            first.setdefault(url, url)  # it fails in its turn, with the reason
-    return list(first.values())
-
-
-def _new_hits(results: SearchResults, loaded: set[str]) -> Iterator[_Hit]:
-    for position, result in enumerate(results, 1):
-        if (key := normalised(result.url)) not in loaded:
-            loaded.add(key)
-            yield _Hit(result, position, results.query)

@@ -1,5 +1,6 @@
 """The loader: from URLs and queries to documents."""
 
+import os
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import aclosing, closing
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
@@ -8,22 +9,42 @@ from pydantic import BeforeValidator, Field, PrivateAttr
 from typing_extensions import TypeVar
 
 from .._client import DeepSeekSearchClient
-from .._engine.runtime import iterate
+from .._engine.runtime import iterate, run
 from .._errors import DeepSeekSearchError, InvalidRequestError
 from .._request.options import ResultCount
-from .._request.urls import url_list
+from .._request.urls import is_file_name, url_list
 from .._validation import as_list
+from ._either import Calls, complete
+from ._inputs import address, read_inputs
 from ._keywords import LoaderKeywords
 from ._load import Load
 from ._options import Options
+from ._progress import Progress
 from ._records import Record
+
+if TYPE_CHECKING:
+    from .sync import SyncReport, SyncTarget
 
 Document = TypeVar("Document", default=Record)
 Convert = Callable[[Record], Document] | None
+Urls = str | Iterable[str] | Mapping[str, Mapping[str, Any]]
+
+_INPUTS = ("urls", "url_file", "site", "queries")
 
 
-def _url_list(urls: object) -> list[str] | None:
+def _url_list(urls: object) -> list[str] | dict[str, Any] | None:
+    if isinstance(urls, Mapping):
+        if not all(isinstance(each, Mapping | None) for each in urls.values()):
+            raise ValueError("each URL's metadata must be a dict")
+        return {str(url): dict(metadata or {}) for url, metadata in urls.items()}
+    is_file = isinstance(urls, str) and (is_file_name(urls) or os.path.isfile(urls))
+    if is_file or isinstance(urls, os.PathLike):
+        raise ValueError(f"{urls} is a file, not a URL. To read a list, pass url_file=")
     return None if urls is None else url_list(urls)
+
+
+def _path_text(file: object) -> object:
+    return os.fspath(file) if isinstance(file, os.PathLike) else file
 
 
 def _query_list(queries: object) -> list[Any] | None:
@@ -35,9 +56,19 @@ class LoaderOptions(Options):
     """The options of a loader. The search options apply to `queries`."""
 
     urls: Annotated[
-        list[str] | None, BeforeValidator(_url_list, json_schema_input_type=str | Iterable[str])
+        list[str] | dict[str, dict[str, Any]] | None,
+        BeforeValidator(_url_list, json_schema_input_type=Urls),
     ] = None
-    """Pages to fetch."""
+    """Pages to fetch, or a dict from each to metadata for its document."""
+    url_file: Annotated[
+        str | bytes | None,
+        BeforeValidator(_path_text, json_schema_input_type=str | os.PathLike[str] | bytes),
+    ] = None
+    """The path, address or bytes of a list: text, CSV, TSV, Markdown, a sitemap, RSS or Atom."""
+    site: str | None = None
+    """A host with an optional path, whose pages are found in its sitemaps, `llms.txt` or feed."""
+    max_pages: int = Field(default=10_000, gt=0)
+    """The most pages that lists read from the web may name. With more, none is fetched."""
     queries: Annotated[
         list[str] | None, BeforeValidator(_query_list, json_schema_input_type=str | Iterable[str])
     ] = None
@@ -46,6 +77,8 @@ class LoaderOptions(Options):
     """How many hits to load for each query."""
     full_pages: bool = False
     """Fetch every hit of a query, not only those that came without the index's text."""
+    namespace: Annotated[str | None, Field(min_length=1, coerce_numbers_to_str=True)] = None
+    """Enters the ids, so that one page can be stored for several tenants or collections."""
     raise_on_error: bool = True
     """If False, failed inputs are logged, skipped and listed in `failures`."""
     refresh: bool = False
@@ -61,16 +94,16 @@ class LoaderOptions(Options):
             self,
             *,
             client: DeepSeekSearchClient | None = None,
-            urls: str | Iterable[str] | None = None,
+            urls: Urls | None = None,
             **options: Unpack[LoaderKeywords],
         ) -> None: ...
 
 
 class Loader(LoaderOptions):
-    """Load pages by `urls`, or the hits of `queries`, concurrently and in input order.
+    """Load `urls`, a `url_file`, a `site` or the hits of `queries`, concurrently and in order.
 
-    Each method takes a function that turns a `Record` into your own type of document, and any
-    option for that load alone.
+    Each way of loading takes a function that turns a `Record` into your own type of document,
+    and any option for that load alone.
     """
 
     _failures: dict[str, DeepSeekSearchError] = PrivateAttr(default_factory=dict)
@@ -81,7 +114,7 @@ class Loader(LoaderOptions):
             self,
             *,
             client: DeepSeekSearchClient | None = None,
-            urls: str | Iterable[str] | None = None,
+            urls: Urls | None = None,
             **options: Unpack[LoaderKeywords],
         ) -> None: ...
 
@@ -94,7 +127,7 @@ class Loader(LoaderOptions):
         self,
         convert: Convert[Document] = None,
         *,
-        urls: str | Iterable[str] | None = None,
+        urls: Urls | None = None,
         **overrides: Unpack[LoaderKeywords],
     ) -> list[Document]:
         """Load everything.
@@ -110,7 +143,7 @@ class Loader(LoaderOptions):
         self,
         convert: Convert[Document] = None,
         *,
-        urls: str | Iterable[str] | None = None,
+        urls: Urls | None = None,
         **overrides: Unpack[LoaderKeywords],
     ) -> list[Document]:
         """`load`, for async code."""
@@ -121,7 +154,7 @@ class Loader(LoaderOptions):
         self,
         convert: Convert[Document] = None,
         *,
-        urls: str | Iterable[str] | None = None,
+        urls: Urls | None = None,
         **overrides: Unpack[LoaderKeywords],
     ) -> Iterator[Document]:
         """Yield the documents in flat memory. Dropping the iterator stops the load.
@@ -135,22 +168,82 @@ class Loader(LoaderOptions):
         self,
         convert: Convert[Document] = None,
         *,
-        urls: str | Iterable[str] | None = None,
+        urls: Urls | None = None,
         **overrides: Unpack[LoaderKeywords],
     ) -> AsyncIterator[Document]:
         """`lazy_load`, for async code."""
         return _adocuments(self._begin(convert, {"urls": urls, **overrides}, lazy=True))
 
+    def list_urls(self) -> dict[str, str | None]:
+        """Each listed URL, with the address that would be fetched or else None. It costs nothing.
+
+        Rows and sitemaps that could not be read are in `failures`.
+
+        Raises:
+            DeepSeekSearchError: If a list is missing, cannot be read or is past a limit.
+        """
+        inputs = run(read_inputs(self))
+        self._failures = inputs.failures
+        return {entry.url: address(entry.url, self) for entry in inputs.entries.values()}
+
+    def sync(
+        self,
+        target: "SyncTarget[Any]",
+        *,
+        state: str | os.PathLike[str],
+        allow_mass_removal: bool = False,
+    ) -> "SyncReport":
+        """Bring a target in line with the inputs, fetching and embedding only what has changed.
+
+        Args:
+            target: Where the chunks go.
+            state: The file that remembers the pages from one run to the next.
+            allow_mass_removal: Lets a run remove more than half of the pages.
+
+        Raises:
+            ConfigurationError: If the state file is in use, or is not one.
+            InvalidRequestError: If a list cannot be read, or most pages would be removed.
+            AuthenticationError, InsufficientBalanceError: These stop the run, as does an error of
+                the store's for page after page. What was paid for is kept for the next run.
+        """
+        return complete(self._sync(target, state, allow_mass_removal, Calls(blocking=True)))
+
+    async def async_sync(
+        self,
+        target: "SyncTarget[Any]",
+        *,
+        state: str | os.PathLike[str],
+        allow_mass_removal: bool = False,
+    ) -> "SyncReport":
+        """`sync`, for async code. It uses the target's async methods."""
+        return await self._sync(target, state, allow_mass_removal, Calls(blocking=False))
+
+    async def _sync(
+        self, target: "SyncTarget[Any]", state: str | os.PathLike[str], allowed: bool, calls: Calls
+    ) -> "SyncReport":
+        from ._sync_run import synchronize
+
+        # Failures are logged and reported, never raised.
+        options = self._options({"raise_on_error": False})
+        progress = Progress(options)
+        self._failures = progress.failures
+        return await synchronize(
+            options, target, state, allow_mass_removal=allowed, progress=progress, calls=calls
+        )
+
+    def _options(self, overrides: dict[str, Any]) -> LoaderOptions:
+        own = self
+        if any(overrides.get(name) is not None for name in _INPUTS):
+            own = self.model_copy(update=dict.fromkeys(_INPUTS))  # they replace all of these
+        options = LoaderOptions.of(own, **overrides)
+        if all(getattr(options, name) is None for name in _INPUTS):
+            raise InvalidRequestError(
+                "There is nothing to load: pass url_file=, site=, urls= or queries=."
+            )
+        return options
+
     def _begin(self, convert: Convert[Any], overrides: dict[str, Any], *, lazy: bool) -> Load:
-        inputs = {
-            name: it for name in ("urls", "queries") if (it := overrides.get(name)) is not None
-        }
-        if inputs:  # they replace all of the constructor's
-            overrides |= {"urls": [], "queries": [], **inputs}
-        options = LoaderOptions.of(self, **overrides)
-        if options.urls is None and options.queries is None:
-            raise InvalidRequestError("There is nothing to load: pass urls= or queries=.")
-        load = Load(options, convert or (lambda record: record), lazy=lazy)
+        load = Load(self._options(overrides), convert or (lambda record: record), lazy=lazy)
         self._failures = load.failures
         return load
 

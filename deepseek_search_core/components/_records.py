@@ -97,7 +97,7 @@ def hit_record(
     drop_unknown: bool = False,
 ) -> Record:
     metadata = {
-        "source": hit.url,
+        "source": without_tracking(hit.url),
         "url": hit.url,
         "title": hit.title,
         "rerank_score": hit.rerank_score,

@@ -1,0 +1,127 @@
+import gzip
+
+import pytest
+from langchain_core.embeddings import FakeEmbeddings
+from langchain_core.vectorstores import InMemoryVectorStore
+
+from deepseek_search_core import (
+    DeepSeekSearchClient,
+    InvalidRequestError,
+    Page,
+    ServiceUnavailableError,
+)
+from langchain_deepseek_search import DeepSeekSearchLoader
+
+from .local_site import Site, resolve_to_loopback
+
+
+class Client(DeepSeekSearchClient):
+    """Reads lists from the loopback site, and notes the pages asked for."""
+
+    async def afetch(self, url, **_options):
+        self.asked.append(url)
+        return Page(url=url, content="Text.")
+
+
+@pytest.fixture
+def site(vendor, monkeypatch):
+    resolve_to_loopback(monkeypatch, "wiki.example.com")
+    with Site() as site:
+        site.client = Client(private_hosts=["wiki.example.com"])
+        site.client.asked = []
+        yield site
+
+
+def sitemap(site, path, *paths, tag="url", pack=bytes):
+    root = "urlset" if tag == "url" else "sitemapindex"
+    rows = "".join(f"<{tag}><loc>{site.url(each)}</loc></{tag}>" for each in paths)
+    return site.serve(path, pack(f"<{root}>{rows}</{root}>".encode()), "application/xml")
+
+
+def loader(site, path="/guide", **options):
+    return DeepSeekSearchLoader(site=site.url(path), client=site.client, **options)
+
+
+def loaded(site, path="/guide"):
+    return [each.metadata["url"].removeprefix(site.url("")) for each in loader(site, path).load()]
+
+
+def test_pages_under_the_path_are_found_through_robots_and_indexes(site):
+    sitemap(site, "/1.xml", "/guide", "/guide/a", "/guidebook", "/blog/b")
+    sitemap(site, "/2.xml.gz", "/guide/a", "/guide/b.pdf", pack=gzip.compress)
+    index = sitemap(site, "/maps.xml", "/1.xml", "/2.xml.gz", "/maps.xml", tag="sitemap")
+    site.serve("/robots.txt", f"User-agent: *\nsitemap: {index}\n", "text/plain")
+    assert loaded(site) == ["/guide", "/guide/a", "/guide/b.pdf"]
+    assert loaded(site, "/2.xml.gz") == ["/guide/a", "/guide/b.pdf"]
+
+
+def test_a_sitemap_is_preferred_to_llms_txt_and_that_to_a_feed(site):
+    site.serve("/sitemap.xml", "<!DOCTYPE html><title>Not found</title>")
+    site.serve("/guide", '<link rel="alternate" type="application/rss+xml" href="/news">')
+    site.serve("/news", "<rss><channel><item><link>/guide/feed</link></item></channel></rss>")
+    assert loaded(site) == ["/guide/feed"]
+    site.serve("/llms.txt", "- [A](guide/llms)\n- [B](https://other.example.com/guide/b)")
+    assert loaded(site) == ["/guide/llms"]
+    sitemap(site, "/guide/sitemap.xml", "/guide/map")
+    assert loaded(site) == ["/guide/map"]
+
+
+def test_a_site_without_a_list_is_said_to_have_none(site):
+    with pytest.raises(InvalidRequestError, match=r"no sitemap, llms\.txt or feed"):
+        loaded(site)
+    sitemap(site, "/sitemap.xml", "/docs/a")
+    with pytest.raises(InvalidRequestError, match=r"only other pages.*/docs/a"):
+        loaded(site)
+
+
+def test_an_outage_is_not_taken_for_a_missing_sitemap(site):
+    site.serve("/sitemap.xml", status=503)
+    site.serve("/llms.txt", "- [A](/guide/a)")
+    with pytest.raises(ServiceUnavailableError):
+        loaded(site)
+
+
+def test_limits_refuse_before_any_page_is_fetched(site):
+    sitemap(site, "/sitemap.xml", "/guide/a", "/guide/b")
+    with pytest.raises(InvalidRequestError, match="raise max_pages"):
+        loader(site, max_pages=1).load()
+    sitemap(site, "/sitemap.xml", "/0.xml", tag="sitemap")
+    for depth in range(4):
+        sitemap(site, f"/{depth}.xml", f"/{depth + 1}.xml", tag="sitemap")
+    with pytest.raises(InvalidRequestError, match="nested more than 3"):
+        loaded(site)
+    sitemap(site, "/sitemap.xml", *(f"/{number}.xml" for number in range(501)), tag="sitemap")
+    with pytest.raises(InvalidRequestError, match="more than 500"):
+        loaded(site)
+    assert not site.client.asked
+
+
+def test_lists_come_only_from_public_addresses(site):
+    sitemap(site, "/sitemap.xml", "/guide/a")
+    with pytest.raises(InvalidRequestError, match="private_hosts"):
+        DeepSeekSearchLoader(site=site.url("/guide")).load()
+    assert not site.paths
+
+
+def test_nothing_is_removed_while_a_sitemap_cannot_be_read(site, tmp_path):
+    def sync():
+        return loader(site).sync(store, state=tmp_path / "state.db")
+
+    store = InMemoryVectorStore(FakeEmbeddings(size=2))
+    sitemap(site, "/sitemap.xml", "/1.xml", "/2.xml", tag="sitemap")
+    sitemap(site, "/1.xml", "/guide/a", "/guide/b")
+    second = sitemap(site, "/2.xml", "/guide/c")
+    assert len(sync().added) == 3
+    site.serve("/2.xml", "<urlset><url><loc>", "application/xml")
+    report = sync()
+    assert (report.removed, list(report.failures), len(store.store)) == ([], [second], 3)
+    sitemap(site, "/2.xml")
+    assert sync().removed == [site.url("/guide/c")]
+
+
+def test_a_sitemap_index_in_a_file_is_followed(site, tmp_path):
+    child = sitemap(site, "/1.xml", "/a")
+    file = tmp_path / "index.xml"
+    file.write_text(f"<sitemapindex><sitemap><loc>{child}</loc></sitemap></sitemapindex>")
+    DeepSeekSearchLoader(url_file=file, client=site.client).load()
+    assert site.client.asked == [site.url("/a")]
