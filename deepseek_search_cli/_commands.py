@@ -93,18 +93,32 @@ def search(
 
 @app.command()
 def fetch(
-    urls: Annotated[list[str], Argument(help="URLs, or - for a list on standard input.")],
+    urls: Annotated[
+        list[str] | None, Argument(help="URLs, or - for a list on standard input.")
+    ] = None,
+    files: Annotated[
+        list[str] | None,
+        Option("--from", metavar="FILE", help="A list: text, CSV, Markdown, a sitemap or a feed."),
+    ] = None,
+    site: Annotated[str | None, Option(help="Every listed page under this host and path.")] = None,
+    max_pages: Annotated[int, Option(min=1, help="Refuse a site with more pages.")] = 10_000,
     focus: Annotated[str | None, Option(help="Keep only the passages about this.")] = None,
     max_chars: Annotated[int, Option(min=1, help="The most that --focus keeps of a page.")] = 2000,
     out: Annotated[Path | None, Option(help="Write one Markdown file a page here.")] = None,
-    refresh: Refresh = False,
+    refresh: Annotated[
+        bool, Option("--refresh", help="Go past the cache, and write pages in --out again.")
+    ] = False,
     json: Json = False,
     base_url: BaseUrl = None,
 ) -> None:
     """Get the text of pages. Exits with 1 if any fails."""
-    from ._fetch import fetch_pages
+    from deepseek_search_core import DeepSeekSearchClient
 
-    if not fetch_pages(urls, base_url, focus, max_chars, out, refresh=refresh, json=json):
+    from ._fetch import Fetch
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    job = Fetch(DeepSeekSearchClient(base_url=base_url), focus, max_chars, out, refresh, json)
+    if not job.run(job.listed(urls or [], files or [], site, max_pages)):
         raise typer.Exit(1)
 
 
@@ -140,6 +154,10 @@ def mcp(
     exclude_domains: Excluded = None,
     max_results: Annotated[int, Option(help="Results a search gives by default.")] = 5,
     max_chars: Annotated[int, Option(help="The most text that one call gives.")] = 8000,
+    text_only: Annotated[
+        bool,
+        Option("--text-only", help="No structured content, for hosts that show the model both."),
+    ] = False,
     base_url: BaseUrl = None,
 ) -> None:
     """Serve the search and fetch tools to an MCP host."""
@@ -159,9 +177,9 @@ def mcp(
     if transport is Transport.STDIO:
         # The SDK's thread that reads standard input would otherwise outlive a Ctrl-C.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        SearchServer(tools).run("stdio")
+        SearchServer(tools, text_only=text_only).run("stdio")
     else:
-        serve_http(SearchServer(tools), host, port, token)
+        serve_http(SearchServer(tools, text_only=text_only), host, port, token)
 
 
 def _joined(values: list[str] | None) -> str | None:

@@ -10,6 +10,7 @@ import pytest
 
 from deepseek_search_core.testing import Reply
 
+from .local_site import Site
 from .support import ROOT, always, article, hit, page, results, sent, urls, wait_until
 
 DSEARCH = [sys.executable, "-m", "deepseek_search_cli"]
@@ -73,7 +74,7 @@ def test_a_query_may_start_with_an_exclusion(vendor, words):
         (["search", "tides", "--base-url", "http://gateway.example"], 1, "https"),
         (["search"], 2, "--help"),
         (["search", "-h"], 2, "--help"),
-        (["fetch", "urls.txt"], 1, "- < urls.txt"),
+        (["fetch", "urls.txt"], 1, "--from urls.txt"),
         (["fetch", "-"], 1, "No URLs"),
         (["fetch", "a.com", "--out", "pyproject.toml"], 1, "pyproject.toml"),
         (
@@ -181,6 +182,54 @@ def test_each_page_gets_a_safe_file_of_its_own(vendor, tmp_path):
     assert sorted(out.splitlines()) == sorted(map(str, files))
     assert {file.suffix for file in files} == {".md"}
     assert any("Source: https://a.com/潮\n" in file.read_text("utf-8") for file in files)
+
+
+def test_a_table_is_fetched_once_into_a_folder(vendor, tmp_path):
+    (table := tmp_path / "pages.csv").write_text("url,owner\na.com/1,Ann\nN/A,Bo\n")
+    into = ["--out", tmp_path / "out"]
+    first, err = dsearch("fetch", "--from", table, *into, status=1)
+    assert err.startswith('dsearch: Row 3 of pages.csv: "N/A" is not a URL.\n')
+    out, err = dsearch("fetch", "a.com/1", "-", *into, stdin=b"https://a.com/2,Home page,Ann")
+    assert out.startswith(first)
+    assert err == "1 fetched, 1 already written, 0 failed, $0.00075 spent.\n"
+    dsearch("fetch", "a.com/1", "--refresh", *into)
+    assert sent(vendor, "url") == ["https://a.com/1", "https://a.com/2", "https://a.com/1"]
+
+
+def test_a_site_past_the_limit_is_refused(vendor, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_SEARCH_PRIVATE_HOSTS", "127.0.0.1")
+    with Site() as site:
+        site.serve("/llms.txt", "- [A](/a)\n- [B](/b)")
+        address = site.url(host="127.0.0.1")
+        assert (
+            "more than 1 pages"
+            in dsearch("fetch", "--site", address, "--max-pages", 1, status=1)[1]
+        )
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_pages_that_came_out_of_turn_are_kept_when_it_is_stopped(fast_vendor, tmp_path, stop):
+    asked, slow = urls(4), Reply.error(404, delay=60)
+
+    def answer(request):
+        url = request.body["url"]
+        if url == asked[0] or sent(fast_vendor, "url").count(url) > 1:
+            return slow
+        # Its retry shows that the other answers have had time to arrive.
+        return Reply.error(503, delay=0.3) if url == asked[3] else None
+
+    fast_vendor.override = answer
+    with subprocess.Popen(
+        [*DSEARCH, "fetch", *asked, "--json", "--out", tmp_path],
+        stdout=subprocess.PIPE,
+        cwd=ROOT,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        wait_until(lambda: len(fast_vendor.requests) == 5)
+        process.send_signal(stop)
+        rows = json.loads(process.stdout.read())
+    assert sorted(row["url"] for row in rows) == asked[1:3]
+    assert (process.returncode, len(list(tmp_path.iterdir()))) == (130, 2)
 
 
 @pytest.mark.parametrize("how", ["closed pipe", "Ctrl-C"])
