@@ -10,6 +10,12 @@ from pydantic import SecretStr, ValidationError
 from .._credentials import KEY_VARIABLE
 from .._engine.call import Answer, Call, Failure, Request
 from .._engine.http import HttpReply
+from .._errors import (
+    ConfigurationError,
+    DeepSeekSearchError,
+    InvalidRequestError,
+    PageUnavailableError,
+)
 from .._models import DEEPSEEK, Balance, Endpoint
 from .._request.plan import SearchPlan
 from .._request.urls import shown_url
@@ -37,6 +43,11 @@ class DeepSeek(Provider):
 
     def rate(self, endpoint: Endpoint) -> float:
         return _qps(self._settings, endpoint)
+
+    def is_final(self, error: DeepSeekSearchError) -> bool:
+        # No other company should be asked about a private URL, or because of our own mistake.
+        is_private_url = isinstance(error, PageUnavailableError) and error.status == 403
+        return is_private_url or isinstance(error, InvalidRequestError | ConfigurationError)
 
     def search_requests(self, plan: SearchPlan) -> list[tuple[str, Request]]:
         optional = {
