@@ -110,8 +110,8 @@ async def test_failures_are_tool_errors_that_the_model_can_act_on(vendor, tmp_pa
     assert "401" in (tmp_path / "log").read_text()
 
 
-def in_process(vendor, text_only=False, **settings):
-    return Client(SearchServer(Toolkit(client=vendor.client(**settings)), text_only=text_only))
+def in_process(vendor, **settings):
+    return Client(SearchServer(Toolkit(client=vendor.client(**settings))))
 
 
 async def test_dead_links_and_empty_searches_are_ordinary_results(vendor):
@@ -227,18 +227,29 @@ async def test_an_http_client_that_leaves_stops_its_requests(vendor, monkeypatch
 def documented_commands():
     manual = (ROOT / "docs/mcp.md").read_text()
     [claude] = re.findall(r"^claude mcp add .* -- (.*)$", manual, re.MULTILINE)
-    [generic] = json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])[
-        "mcpServers"
-    ].values()
-    [hermes] = yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])[
-        "mcp_servers"
-    ].values()
-    assert generic["env"].keys() == hermes["env"].keys() == {"DEEPSEEK_API_KEY"}
-    return [shlex.split(claude), *([each["command"], *each["args"]] for each in (generic, hermes))]
+    blocks = re.findall(r"```(?:json|yaml)\n(.*?)```", manual, re.DOTALL)
+    pi, dsh, hermes = (yaml.load(block, yaml.BaseLoader) for block in blocks)
+    servers = [
+        pi["mcpServers"]["deepseek-search"],
+        dsh[0]["insert"][0]["config"],
+        hermes["mcp_servers"]["deepseek-search"],
+    ]
+    assert all(list(server["env"]) == ["DEEPSEEK_API_KEY"] for server in servers)
+    return {tuple(shlex.split(claude)), *((each["command"], *each["args"]) for each in servers)}
 
 
-async def test_the_documented_set_ups_start_the_server(vendor):
-    for command, *arguments in documented_commands():
-        assert command == "dsearch"
-        async with over_stdio(vendor, *arguments) as host:
-            assert len((await host.list_tools()).tools) == 2
+async def test_the_documented_set_ups_start_the_server_and_text_only_says_things_once(vendor):
+    structured = {}
+    for command in documented_commands():
+        assert command[:4] == (
+            "uvx",
+            "--from",
+            "deepseek-search-integrations[mcp] @ git+URL",
+            "dsearch",
+        )
+        async with over_stdio(vendor, *command[4:]) as host:
+            search, _ = (await host.list_tools()).tools
+            result = await host.call_tool(search.name, {"query": "tides"})
+        assert "https://" in result.content[0].text
+        structured[command[-1]] = (bool(search.output_schema), bool(result.structured_content))
+    assert structured == {"mcp": (True, True), "--text-only": (False, False)}
