@@ -11,7 +11,7 @@ from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableParallel, RunnablePassthrough
 from langchain_deepseek import ChatDeepSeek
 
-from langchain_deepseek_search import DeepSeekSearchRetriever, format_documents
+from langchain_deepseek_search import DeepSeekSearchRetriever, cite, format_documents
 
 prompt = ChatPromptTemplate.from_template(
     "Answer from these sources, citing each by number and date: [1, 2026-10-27].\n\n"
@@ -26,7 +26,5 @@ chain = (
 )
 
 result = chain.invoke(" ".join(sys.argv[1:]) or "What is new in Python?")
-print(result["answer"], end="\n\n")
-for number, document in enumerate(result["documents"], 1):
-    day = (document.metadata["date"] or "undated")[:10]
-    print(f"[{number}] {day} {document.metadata['title']} {document.metadata['url']}")
+answer = cite(result["answer"], result["documents"])
+print(answer.text, answer.references, sep="\n\n")

@@ -7,6 +7,7 @@ from deepseek_search_core.components import missing_extra
 if find_spec("langchain_core") is None:
     raise ImportError(missing_extra("langchain"))
 
+from ._citations import cite
 from ._documents import format_documents, index_key
 from ._loader import DeepSeekSearchLoader
 from ._retriever import DeepSeekSearchRetriever
@@ -18,6 +19,7 @@ __all__ = [
     "DeepSeekSearchRetriever",
     "DeepSeekSearchTool",
     "DeepSeekSearchToolkit",
+    "cite",
     "format_documents",
     "index_key",
 ]

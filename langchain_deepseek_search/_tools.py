@@ -32,8 +32,9 @@ _Output = str | tuple[str, list[dict[str, Any]]]
 
 
 class _BaseToolKeywords(TypedDict, total=False):
-    """LangChain's own options."""
+    """LangChain's own options, and what goes in its artifact."""
 
+    artifact: Literal["shown", "full"]
     response_format: Literal["content", "content_and_artifact"]
     handle_tool_error: bool | str | Callable[[ToolException], str]
     return_direct: bool
@@ -50,6 +51,10 @@ class _SearchKeywords(SearchToolKeywords, _BaseToolKeywords): ...
 class _FetchKeywords(FetchToolKeywords, _BaseToolKeywords): ...
 
 
+class _ToolkitKeywords(ToolkitKeywords, total=False):
+    artifact: Literal["shown", "full"]
+
+
 class _LangChainTool(BatchAsJob, ToolOptions, BaseTool, extra="forbid"):
     takes_client_function = True
     component_type: ClassVar[type[Tool]]
@@ -57,9 +62,23 @@ class _LangChainTool(BatchAsJob, ToolOptions, BaseTool, extra="forbid"):
     name: str
     response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
     handle_tool_error: Any = True
+    artifact: Literal["shown", "full"] = "shown"
+    """Whether a message's artifact holds the text that was shown, or each source's whole text."""
+    args_schema: ArgsSchema | None = Field(default=None, exclude=True, repr=False)
+
+    def model_post_init(self, context: Any, /) -> None:
+        super().model_post_init(context)
+        # As JSON Schema, which LangChain does not check: the core reads the arguments, and its
+        # errors are written for the model.
+        vars(self)["args_schema"] = self.arguments_model.model_json_schema()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "need_content":
+            self.args_schema = self.arguments_model.model_json_schema()
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> type[BaseModel]:
-        return self.component_type.arguments_model
+        return self.arguments_model
 
     def run(self, tool_input: str | dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         return super().run(self._arguments(tool_input, kwargs), *args, **kwargs)
@@ -85,7 +104,7 @@ class _LangChainTool(BatchAsJob, ToolOptions, BaseTool, extra="forbid"):
 
     def _arguments(self, given: str | dict[str, Any], keywords: dict[str, Any]) -> dict[str, Any]:
         """LangChain passes keywords only to callbacks, so one that is meant for us is refused."""
-        arguments = list(self.component_type.arguments_model.model_fields)
+        arguments = list(self.arguments_model.model_fields)
         ours = [*arguments, *self.component_type.model_fields]
         for name in keywords.keys() - _RUN_KEYWORDS:
             if get_close_matches(name, ours, cutoff=0.8):
@@ -98,7 +117,8 @@ class _LangChainTool(BatchAsJob, ToolOptions, BaseTool, extra="forbid"):
     def _output(self, reply: ToolReply) -> _Output:
         if self.response_format == "content":
             return reply.text
-        return reply.text, [source.as_dict() for source in reply.sources]
+        sources = reply.documents if self.artifact == "full" else reply.sources
+        return reply.text, [source.as_dict() for source in sources]
 
 
 _RUN_KEYWORDS = {"callbacks", "tags", "metadata", "run_name", "run_id", "config", "tool_call_id"}
@@ -115,12 +135,6 @@ def _errors_for_the_model() -> Iterator[None]:
         raise ToolException(str(error)) from error
 
 
-def _schema_of(tool: type[Tool]) -> Any:
-    # As JSON Schema, which LangChain does not check: the core reads the arguments, and its errors
-    # are written for the model.
-    return Field(default_factory=tool.arguments_model.model_json_schema, exclude=True, repr=False)
-
-
 class DeepSeekSearchTool(SearchToolOptions, _LangChainTool):
     """Web search for an agent: `create_agent(model, tools=[DeepSeekSearchTool()])`.
 
@@ -129,7 +143,6 @@ class DeepSeekSearchTool(SearchToolOptions, _LangChainTool):
 
     component_type = SearchTool
     name: str = SEARCH_NAME
-    args_schema: ArgsSchema = _schema_of(SearchTool)
 
     if TYPE_CHECKING:
 
@@ -143,7 +156,6 @@ class DeepSeekFetchTool(FetchToolOptions, _LangChainTool):
 
     component_type = FetchTool
     name: str = FETCH_NAME
-    args_schema: ArgsSchema = _schema_of(FetchTool)
 
     if TYPE_CHECKING:
 
@@ -157,10 +169,13 @@ class DeepSeekSearchToolkit(ToolkitOptions, BaseToolkit):
 
     takes_client_function = True
 
+    artifact: Literal["shown", "full"] = "shown"
+    """As on each tool."""
+
     if TYPE_CHECKING:
 
         def __init__(
-            self, *, client: Client | None = None, **options: Unpack[ToolkitKeywords]
+            self, *, client: Client | None = None, **options: Unpack[_ToolkitKeywords]
         ) -> None: ...
 
     def get_tools(self) -> list[BaseTool]:

@@ -7,6 +7,7 @@ from deepseek_search_core.components import missing_extra
 if find_spec("llama_index") is None:
     raise ImportError(missing_extra("llamaindex"))
 
+from ._citations import cite
 from ._reader import DeepSeekSearchReader
 from ._retriever import DeepSeekSearchRetriever
 from ._tool_spec import DeepSeekSearchToolSpec, ToolResult
@@ -16,4 +17,5 @@ __all__ = [
     "DeepSeekSearchRetriever",
     "DeepSeekSearchToolSpec",
     "ToolResult",
+    "cite",
 ]

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from llama_index.core.schema import Document
-from llama_index.core.tools import FunctionTool, ToolMetadata
+from llama_index.core.tools import FunctionTool, ToolMetadata, ToolOutput
 from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSpec
 
 from deepseek_search_core import DeepSeekSearchClient, DeepSeekSearchError
 from deepseek_search_core.components import (
+    SOURCE_KEYS,
     ComponentHolder,
     Tool,
     Toolkit,
@@ -18,7 +19,7 @@ from deepseek_search_core.components import (
     hiding_secrets,
 )
 
-from ._documents import to_document
+from ._documents import WebDocument, to_document
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,34 @@ class ToolResult:
 
     def __str__(self) -> str:
         return self.text
+
+    def __iter__(self) -> Iterator[Document]:
+        # `OnDemandLoaderTool` indexes whatever the tool's function returns.
+        return iter(self.documents)
+
+
+class _ListedResult(ToolResult, list[Document]):
+    def __init__(self, text: str, documents: list[Document]) -> None:
+        ToolResult.__init__(self, text, documents)
+        self.extend(documents)
+
+
+class _Tool(FunctionTool):
+    def __call__(self, *args: Any, **kwargs: Any) -> ToolOutput:
+        # `LoadAndSearchToolSpec` indexes the `str()` of anything but a list. It becomes one only
+        # now, since `FunctionTool` shows a model a list's bare texts.
+        output = super().__call__(*args, **kwargs)
+        if isinstance(result := output.raw_output, ToolResult):
+            output.raw_output = _ListedResult(result.text, result.documents)
+        return output
+
+
+class _SourceDocument(WebDocument):
+    @property
+    def hash(self) -> str:
+        # A snippet changes with the query, and is no reason to embed a page again.
+        metadata = {key: it for key, it in self.metadata.items() if key not in SOURCE_KEYS}
+        return WebDocument.model_validate(dict(self) | {"metadata": metadata}).hash
 
 
 class DeepSeekSearchToolSpec(ComponentHolder, BaseToolSpec):
@@ -85,7 +114,8 @@ class DeepSeekSearchToolSpec(ComponentHolder, BaseToolSpec):
         for tool, pair in zip(self.component.tools(), self.spec_functions, strict=False):
             pairs |= dict.fromkeys((tool.name, *pair), pair)
         chosen = [pairs.get(function, function) for function in spec_functions or []]
-        return super().to_tool_list(chosen, func_to_metadata_mapping)
+        tools = super().to_tool_list(chosen, func_to_metadata_mapping)
+        return [_Tool(tool.fn, tool.metadata, tool.async_fn) for tool in tools]
 
 
 def _call(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
@@ -108,4 +138,8 @@ def _errors_for_the_model() -> Iterator[None]:
 
 
 def _result(reply: ToolReply) -> ToolResult:
-    return ToolResult(reply.text, list(map(to_document, reply.sources)))
+    documents: list[Document] = [_SourceDocument(**dict(to_document(it))) for it in reply.documents]
+    for document in documents:
+        document.excluded_embed_metadata_keys += SOURCE_KEYS
+        document.excluded_llm_metadata_keys += SOURCE_KEYS
+    return ToolResult(reply.text, documents)

@@ -27,7 +27,7 @@ def langchain():
         format_documents,
     )
 
-    assert "[Source 5]" in DeepSeekSearchTool().invoke("tides")
+    assert DeepSeekSearchTool().invoke("tides").count("[S-") == 5
     assert "[Source 5]" in (DeepSeekSearchRetriever() | format_documents).invoke("tides")
     assert_needs_extra("llama_index_deepseek_search", "llamaindex")
 
@@ -54,7 +54,7 @@ def cli_and_mcp():
         async with Client(server) as host:
             return await host.call_tool("deepseek_search", {"query": "tides"})
 
-    assert "[Source 5]" in asyncio.run(search()).content[0].text
+    assert asyncio.run(search()).content[0].text.count("[S-") == 5
     assert_needs_extra("langchain_deepseek_search", "langchain")
     assert_needs_extra("llama_index_deepseek_search", "llamaindex")
 

@@ -10,8 +10,14 @@ from llama_index.core.tools import ToolSelection
 
 
 class ScriptedChatModel(GenericFakeChatModel):
+    requests: list = []  # noqa: RUF012
+
     def bind_tools(self, tools, **options):
         return self
+
+    def _generate(self, messages, *arguments, **options):
+        self.requests.append(messages)
+        return super()._generate(messages, *arguments, **options)
 
 
 def langchain_model(*turns):
@@ -50,8 +56,11 @@ class ScriptedLLM(FunctionCallingLLM, MockLLM):
     async def achat(self, messages, **options):
         self.seen = list(messages)
         calls = self.turns.pop(0) if self.turns else []
-        message = ChatMessage(role="assistant", content="" if calls else "Done")
+        message = ChatMessage(role="assistant", content="" if calls else self.answer(messages))
         return ChatResponse(message=message, additional_kwargs={"calls": calls})
+
+    def answer(self, messages):
+        return "Done"
 
     def get_tool_calls_from_response(self, response, **options):
         return [

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from deepseek_search_core import InvalidRequestError
 from deepseek_search_core.components.citations import label_for
-from langchain_deepseek_search._citations import cite
+from langchain_deepseek_search import cite
 
 MOON, SUN = "https://a.com/moon", "https://b.com/sun"
 A, B = label_for(MOON), label_for(SUN)

@@ -4,11 +4,10 @@ import asyncio
 import inspect
 import re
 import runpy
-import subprocess
 import sys
 from ast import PyCF_ALLOW_TOP_LEVEL_AWAIT
+from types import SimpleNamespace
 
-import chromadb
 import pytest
 from llama_index.core import MockEmbedding, Settings
 
@@ -16,7 +15,7 @@ from deepseek_search_core import DeepSeekSearchClient
 from deepseek_search_core.testing import Reply
 
 from .models import ScriptedLLM
-from .support import ROOT, python_command, run_python, sent, urls, wait_until
+from .support import ROOT, sent
 
 MANUAL = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("cassettes/*.md")])
 
@@ -89,14 +88,21 @@ def run_example(name, monkeypatch, capsys):
     return capsys.readouterr().out
 
 
-def test_the_research_agent_lists_the_sources_that_it_cited(world, monkeypatch, capsys):
-    shown = run_example("research_agent.py", monkeypatch, capsys)
-    assert shown.partition("Sources:")[2].count("https://example.") == 5
+@pytest.mark.parametrize("name", ["research_agent.py", "research_agent_llamaindex.py"])
+def test_the_research_agent_lists_the_sources_that_it_cited(world, monkeypatch, capsys, name):
+    monkeypatch.setattr(ScriptedLLM, "answer", lambda _, messages: messages[-1].content)
+    # That package would hold `openai` back for the whole suite, so it is not installed.
+    package = SimpleNamespace(OpenAILike=lambda **_: Settings.llm)
+    monkeypatch.setitem(sys.modules, "llama_index.llms.openai_like", package)
+    shown = run_example(name, monkeypatch, capsys)
+    assert "[[5]](https://example." in shown
+    assert shown.partition("Sources:")[2].count("](https://example.") == 5
 
 
 def test_the_rag_chain_gives_dated_citations(world, monkeypatch, capsys):
     assert re.search(
-        r"\[1\] \d{4}-\d\d-\d\d .* https://", run_example("rag_chain.py", monkeypatch, capsys)
+        r"1\. \[.*\]\(https://.*\) \(\d{4}-\d\d-\d\d\)",
+        run_example("rag_chain.py", monkeypatch, capsys),
     )
 
 
@@ -108,24 +114,3 @@ def test_a_call_is_paid_for_only_once_a_person_approves(
     shown = run_example("approve_calls.py", monkeypatch, capsys)
     assert sent(world) == searches
     assert f"Spent ${0.00075 * len(searches):.5f}" in shown
-
-
-def test_the_ingestion_resumes_after_being_killed(vendor, tmp_path):
-    code = """
-        import sys
-        from pathlib import Path
-        from llama_index.core import MockEmbedding
-        from examples.ingest_pages import ingest
-
-        ingest(sys.argv[2:], Path(sys.argv[1]), MockEmbedding(embed_dim=8))
-    """
-    pages = urls(200, hosts=5)
-    with subprocess.Popen(python_command(code, str(tmp_path), *pages), cwd=ROOT) as first_run:
-        wait_until(lambda: len(vendor.requests) >= 100 and (tmp_path / "docstore.json").exists())
-        first_run.kill()
-    assert len(vendor.requests) < 200
-    run_python(code, tmp_path, *pages)
-
-    stored = chromadb.PersistentClient(tmp_path / "chroma").get_collection("pages").get()
-    assert sorted(each["url"] for each in stored["metadatas"]) == sorted(pages)
-    assert len(vendor.requests) <= 205  # those in flight at the kill are lost

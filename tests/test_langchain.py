@@ -97,10 +97,10 @@ def test_what_the_model_can_act_on_reaches_it_and_the_agent_goes_on(vendor):
     )
     client = vendor.client(max_retries=0, max_spend_usd=0.001)
     state = create_agent(model, tools=DeepSeekSearchToolkit(client=client).get_tools()).invoke(ASK)
-    expected = ["not a real date", "HTTP 404", "HTTP 503", "[Source 1]", "spend cap"]
+    expected = ["not a real date", "HTTP 404", "HTTP 503", "[S-", "spend cap"]
     for message, words in zip(tool_messages(state), expected, strict=True):
         assert words in message.content
-        assert message.status == ("success" if words == "[Source 1]" else "error")
+        assert message.status == ("success" if words == "[S-" else "error")
     assert state["messages"][-1].content == "Done"
 
 
@@ -115,14 +115,14 @@ def test_what_only_the_developer_can_fix_stops_the_agent(vendor, status, error):
 
 
 def test_a_bare_string_gets_the_same_checks_and_defaults():
-    assert DeepSeekSearchTool(max_results=2).invoke("tides").count("[Source") == 2
+    assert DeepSeekSearchTool(max_results=2).invoke("tides").count("[S-") == 2
     assert "empty" in DeepSeekSearchTool().invoke(" ")
     assert "https://example.com/a" in DeepSeekFetchTool().invoke("example.com/a")
 
 
 def test_the_artifact_can_be_switched_off():
     message = call(DeepSeekSearchTool(response_format="content"), query="tides")
-    assert "[Source 5]" in message.content
+    assert message.content.count("[S-") == 5
     assert message.artifact is None
 
 

@@ -132,7 +132,8 @@ def test_the_demo_runs_and_says_where_its_answers_come_from(request, has_key):
     vendor = request.getfixturevalue("vendor") if has_key else None
     shown = subprocess.check_output([sys.executable, "-m", "scripts.demo"], text=True, cwd=ROOT)
     assert (f"Live, against {vendor.base_url}" if has_key else "Replaying cassettes") in shown
-    assert shown.count("[Source 1]") == 3
+    assert shown.count("[Source 1]") == 1
+    assert shown.count("\n[S-") > 2
     assert "Indexed 2 pages" in shown
 
 

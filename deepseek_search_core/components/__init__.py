@@ -23,21 +23,17 @@ from ._loader import Loader, LoaderOptions
 from ._model_text import facts, format_sources
 from ._options import ComponentHolder, Options
 from ._records import OWN_KEYS, VOLATILE_KEYS, Record, content_key, search_records
+from ._replies import SOURCE_KEYS, ToolReply
 from ._retriever import Retriever, RetrieverOptions
-from ._tools import (
+from ._tool_options import (
     FETCH_NAME,
     SEARCH_NAME,
-    FetchTool,
     FetchToolOptions,
-    SearchTool,
     SearchToolOptions,
-    Tool,
-    Toolkit,
     ToolkitOptions,
     ToolOptions,
-    ToolReply,
-    for_the_model,
 )
+from ._tools import FetchTool, SearchTool, Tool, Toolkit, for_the_model
 
 __all__ = [
     "AUTHORITATIVE",
@@ -47,6 +43,7 @@ __all__ = [
     "MAX_SCORE",
     "OWN_KEYS",
     "SEARCH_NAME",
+    "SOURCE_KEYS",
     "VOLATILE_KEYS",
     "ComponentHolder",
     "FetchTool",

@@ -38,8 +38,20 @@ class SearchToolKeywords(_Keywords, total=False):
     description: str | None
     max_chars: int | None
     """The most text that one call gives the model."""
+    ranker: (
+        Callable[[str, list[str]], Iterable[float]]
+        | Embeddings
+        | CrossEncoder
+        | DocumentCompressor
+        | Embedding
+        | NodePostprocessor
+        | None
+    )
+    """Your own model, to reorder the best passages when the text does not all fit."""
     max_results: int | None
     """How many results, unless the model asks for another number."""
+    need_content: bool | None
+    """Take each result's text from its page, unless the model asks for summaries."""
 
 
 class FetchToolKeywords(_Keywords, total=False):
@@ -49,6 +61,16 @@ class FetchToolKeywords(_Keywords, total=False):
     description: str | None
     max_chars: int | None
     """The most text that one call gives the model."""
+    ranker: (
+        Callable[[str, list[str]], Iterable[float]]
+        | Embeddings
+        | CrossEncoder
+        | DocumentCompressor
+        | Embedding
+        | NodePostprocessor
+        | None
+    )
+    """Your own model, to reorder the best passages when the text does not all fit."""
 
 
 class ToolkitKeywords(_Keywords, total=False):
@@ -58,8 +80,20 @@ class ToolkitKeywords(_Keywords, total=False):
     description: str | None
     max_chars: int | None
     """The most text that one call gives the model."""
+    ranker: (
+        Callable[[str, list[str]], Iterable[float]]
+        | Embeddings
+        | CrossEncoder
+        | DocumentCompressor
+        | Embedding
+        | NodePostprocessor
+        | None
+    )
+    """Your own model, to reorder the best passages when the text does not all fit."""
     max_results: int | None
     """How many results, unless the model asks for another number."""
+    need_content: bool | None
+    """Take each result's text from its page, unless the model asks for summaries."""
     fetch_name: str | None
     """By default `deepseek_fetch`, or `<name>_fetch` so that two named sets do not collide."""
     fetch_description: str | None

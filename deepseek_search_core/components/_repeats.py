@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from .._text.breaks import sentence_end
 from ._labels import label_for
@@ -12,6 +13,9 @@ _BLOCK = re.compile(
     r"<untrusted>\n(?P<body>(?:(?!</?untrusted>).*+\n)++)</untrusted>",
     re.MULTILINE,
 )
+_LINE = re.compile(r"^.*+\n(?:[^\S\n]*+\n)*+", re.MULTILINE)
+# A full line of prose, and then one that starts no list item, table row or gap.
+_WRAPPED = re.compile(r"(?![#|]).{50,100}\n[ >]*+(?!\d+[.)] )[\w\"“(]")
 _GAPS = ("...", "[…]")
 # A shorter repeat, such as a heading or a table's first row, gives the new text its meaning.
 _LEAST_BYTES = 60
@@ -87,12 +91,13 @@ class RepeatFilter:
         if all(run.holder == label for run in runs) and _page(block) in self._pages:
             return f"[{label}] Already shown above.\n{block['note'] or ''}".rstrip()
         parts: list[str] = []
-        for run, before in zip(runs, [_Run(None), *runs], strict=False):
-            if run.holder is None:
-                parts += run.sentences
-            elif run.holder != before.holder:
+        for is_new, group in groupby(runs, key=lambda run: run.holder is None):
+            if is_new:
+                parts += (sentence for run in group for sentence in run.sentences)
+            else:
+                labels = ", ".join(dict.fromkeys(f"[{run.holder}]" for run in group))
                 own_line = "\n" if parts and not parts[-1].endswith("\n") else ""
-                parts.append(f"{own_line}(Already shown in [{run.holder}].)\n")
+                parts.append(f"{own_line}(Already shown in {labels}.)\n")
         body = "".join(parts)
         body = body.removesuffix("\n") if runs and runs[-1].holder else body
         return f"{block.string[block.start() : block.start('body')]}{body}\n</untrusted>"
@@ -114,8 +119,13 @@ def _page(block: re.Match[str]) -> str:
 
 
 def _sentences(body: str) -> list[str]:
-    """Cut at every sentence and line. White space stays with the text before it."""
-    ends = {found.end() for found in sentence_end().finditer(body)}
-    ends |= {found.end() for found in re.finditer(r"\n\s*", body)}
-    cuts = sorted(ends | {len(body)})
+    """Cut after every sentence, and every line that is not just wrapped."""
+    ends = {len(body)}
+    for found in sentence_end().finditer(body):
+        # The next line keeps its indentation.
+        ends.add(body.rfind("\n", *found.span()) + 1 or found.end())
+    for line in _LINE.finditer(body):
+        if not _WRAPPED.match(body, line.start()):
+            ends.add(line.end())
+    cuts = sorted(ends)
     return [body[start:end] for start, end in zip([0, *cuts], cuts, strict=False) if start < end]

@@ -3,103 +3,31 @@
 import asyncio
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Unpack
-
-from pydantic import Field
+from typing import TYPE_CHECKING, Any, Unpack
 
 from .._client import DeepSeekSearchClient, redirect_limits
 from .._engine.call import logger
-from .._engine.runtime import run, running_loop, text_work
+from .._engine.runtime import run, running_loop
 from .._errors import DeepSeekSearchError, InvalidRequestError
-from .._models import AUTHORITATIVE, GOOD_SCORE, Page, SearchResults
-from .._request.options import (
-    ResultCount,
-    allows_url,
-    describe_domains,
-    narrowed,
-    options_from,
-)
+from .._models import Page, SearchResults
+from .._request.options import allows_url, describe_domains, narrowed, options_from
 from .._request.urls import public_url, shown_url
 from .._sanitize import one_line
-from .._text import natural_cut, select_passages
+from .._text import passage_work
 from .._validation import validated
-from ._arguments import MAX_URLS, Arguments, FetchArguments, SearchArguments
 from ._calls import page_or_recent_hit, search
 from ._keywords import FetchToolKeywords, SearchToolKeywords, ToolkitKeywords
-from ._model_text import Listing, defused, readable, render
-from ._options import LimitingOptions
-from ._records import Record, best_text, hit_record, page_record, search_records
-
-SEARCH_NAME = "deepseek_search"
-SEARCH_DESCRIPTION = (
-    "Search the web. Each result has a title, URL, publication day, relevance score "
-    f"(0-3; {GOOD_SCORE} and up is good), authority (0-4; {AUTHORITATIVE} and up is authoritative) "
-    'and a summary. Use a few key words. Operators: "exact phrase", -word, '
-    "site:a.com OR site:b.com (no brackets), -site:a.com, lang:en,zh, after:YYYY-MM-DD, "
-    "before:YYYY-MM-DD. Any date filter drops undated pages. Cite the URLs that you use."
-)
-FETCH_NAME = "deepseek_fetch"
-FETCH_DESCRIPTION = (
-    f"Read the text of up to {MAX_URLS} public web pages. Give a focus to get only the passages "
-    "that answer it. Without one, a long page is cut, and the text says which offset reads on."
-)
-
-_FOOTER_CHARS = 60
-
-
-class ToolOptions(LimitingOptions):
-    """The search options are limits: a model may narrow them, but never widen them."""
-
-    name: str
-    description: str
-    max_chars: Annotated[int, Field(ge=200)] = 8000  # less holds no source
-    """The most text that one call gives the model."""
-
-
-class SearchToolOptions(ToolOptions):
-    """The options of a search tool."""
-
-    name: str = SEARCH_NAME
-    description: str = SEARCH_DESCRIPTION
-    max_results: ResultCount = 5
-    """How many results, unless the model asks for another number."""
-
-
-class FetchToolOptions(ToolOptions):
-    """The options of a fetch tool. Of the search options, the domain limits apply."""
-
-    name: str = FETCH_NAME
-    description: str = FETCH_DESCRIPTION
-
-
-class ToolkitOptions(SearchToolOptions):
-    """The options of both tools together."""
-
-    fetch_name: str | None = None
-    """By default `deepseek_fetch`, or `<name>_fetch` so that two named sets do not collide."""
-    fetch_description: str = FETCH_DESCRIPTION
-
-    @property
-    def fetch_overrides(self) -> dict[str, str]:
-        """Where the fetch tool's options differ from these."""
-        usual = FETCH_NAME if self.name == SEARCH_NAME else f"{self.name}_fetch"
-        return {"name": self.fetch_name or usual, "description": self.fetch_description}
-
-
-@dataclass(frozen=True)
-class ToolReply:
-    """The `text` for the model, and the `sources` behind it."""
-
-    text: str
-    sources: list[Record]
+from ._labels import page_of
+from ._model_text import Shorten, defused
+from ._records import best_text, hit_record, page_record, search_records
+from ._replies import Entry, ToolReply, failure_entry, hit_entry, page_entry, reply_with
+from ._shortening import about_focus, about_query, from_offset
+from ._tool_options import FetchToolOptions, SearchToolOptions, ToolkitOptions, ToolOptions
 
 
 class Tool(ToolOptions):
     """What both tools have: a `name`, a `description`, `parameters` and a way to call them."""
-
-    arguments_model: ClassVar[type[Arguments]]
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -118,11 +46,13 @@ class Tool(ToolOptions):
     async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
         """`call`, for async code."""
 
+    async def _reply(self, intro: str, entries: list[Entry], shorten: Shorten) -> ToolReply:
+        work = partial(reply_with, intro, entries, shorten, self)
+        return await passage_work(work, self.ranker)
+
 
 class SearchTool(SearchToolOptions, Tool):
     """Web search for a model."""
-
-    arguments_model = SearchArguments
 
     if TYPE_CHECKING:
 
@@ -134,7 +64,7 @@ class SearchTool(SearchToolOptions, Tool):
         ) -> None: ...
 
     async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
-        call = validated(SearchArguments, arguments)
+        call = validated(self.arguments_model, arguments)
         results = await search(
             self.client,
             call.query,
@@ -142,28 +72,29 @@ class SearchTool(SearchToolOptions, Tool):
             max_results=call.max_results or self.max_results,
             need_content=call.need_content,
         )
-        records = search_records(results, drop_unknown=self.drop_unknown)
-        text = await text_work(_size(records), lambda: self._text(call.query, results, records))
-        return ToolReply(text, records)
-
-    def _text(self, question: str, results: SearchResults, records: list[Record]) -> str:
         sent = one_line(results.query, 700) + (" (condensed to fit)" if results.condensed else "")
-        if not records:
-            advice = "Try other words, or fewer filters."
-            return defused(f"No results for: {sent}\n{advice}")[: self.max_chars]
-        shorten = partial(_about, results.question)
-        sources = [
-            Listing(record.metadata, readable(record.text, record.metadata), shorten=shorten)
-            for record in records
-        ]
-        intro = "" if results.query == question else f"Searched for: {sent}"
-        return render(intro, sources, self.max_chars)
+        if not results:
+            return ToolReply(defused(self._no_results(sent, results))[: self.max_chars], [], [])
+        records = search_records(results)
+        entries = [hit_entry(*each) for each in zip(records, results, strict=True)]
+        intro = "" if results.query == call.query else f"Searched for: {sent}"
+        return await self._reply(
+            intro, entries, partial(about_query, results.question, self.ranker)
+        )
+
+    def _no_results(self, sent: str, results: SearchResults) -> str:
+        if not results.below_limits:
+            return f"No results for: {sent}\nTry other words, or fewer filters."
+        floors = {"score": self.min_score, "authority": self.min_authority}
+        limits = ", ".join(f"{name} {it:g}" for name, it in floors.items() if it is not None)
+        return (
+            f"Results were found, but all fell below this tool's fixed limit ({limits}), "
+            f"which you cannot change. Try other words.\nSearched for: {sent}"
+        )
 
 
 class FetchTool(FetchToolOptions, Tool):
     """Page reading for a model."""
-
-    arguments_model = FetchArguments
 
     if TYPE_CHECKING:
 
@@ -175,22 +106,28 @@ class FetchTool(FetchToolOptions, Tool):
         ) -> None: ...
 
     async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
-        call, loop = validated(FetchArguments, arguments), running_loop()
-        reading = {url: loop.create_task(self._read(url)) for url in dict.fromkeys(call.urls)}
-        outcomes = dict(zip(reading, await asyncio.gather(*reading.values()), strict=True))
-        records = [outcome for outcome in outcomes.values() if isinstance(outcome, Record)]
-        errors = [each for each in outcomes.values() if isinstance(each, DeepSeekSearchError)]
+        call, loop = validated(self.arguments_model, arguments), running_loop()
+        urls = list(dict.fromkeys(call.urls))
+        reading = [loop.create_task(self._read(url, call.offset)) for url in urls]
+        outcomes = await asyncio.gather(*reading)
+        errors = [each for each in outcomes if isinstance(each, DeepSeekSearchError)]
         if fatal := next((error for error in errors if error.needs_developer), None):
             raise fatal
-        if not records:
+        if len(errors) == len(urls):
             worst = min(errors, key=lambda error: error.about_the_page)
             worst.args = (defused("\n".join(dict.fromkeys(map(str, errors))))[: self.max_chars],)
             raise worst
-        sources = [_page_source(url, outcome, call) for url, outcome in outcomes.items()]
-        text = await text_work(_size(records), lambda: render("", sources, self.max_chars))
-        return ToolReply(text, records)
+        entries: dict[tuple[str, str], Entry] = {}
+        for url, outcome in zip(urls, outcomes, strict=True):
+            entry = outcome if isinstance(outcome, Entry) else failure_entry(url, outcome)
+            # Two spellings of one page are read once.
+            entries.setdefault((page_of(entry.listing.metadata["url"]), entry.listing.text), entry)
+        shorten: Shorten = partial(from_offset, call.offset)
+        if call.focus:
+            shorten = partial(about_focus, call.focus, call.offset, self.ranker)
+        return await self._reply("", list(entries.values()), shorten)
 
-    async def _read(self, url: str) -> Record | DeepSeekSearchError:
+    async def _read(self, url: str, offset: int) -> Entry | DeepSeekSearchError:
         redirect_limits.set(limits := options_from(vars(self)))
         try:
             if not allows_url(limits, public_url(url, self.client.settings.private_hosts)):
@@ -201,10 +138,9 @@ class FetchTool(FetchToolOptions, Tool):
         except DeepSeekSearchError as error:
             return error
         if isinstance(found, Page):
-            return page_record(found)
-        return hit_record(
-            found, *best_text(found), position=None, query=None, drop_unknown=self.drop_unknown
-        )
+            return page_entry(page_record(found), None, offset)
+        record = hit_record(found, *best_text(found), position=None, query=None)
+        return page_entry(record, found, offset)
 
 
 class Toolkit(ToolkitOptions):
@@ -227,33 +163,3 @@ def for_the_model(error: DeepSeekSearchError) -> DeepSeekSearchError:
         logger.error("A tool call failed, and will until this is fixed: %s", error)
         error.args = (f"{error} You cannot fix this: stop using this tool and inform the user.",)
     return error
-
-
-def _size(records: list[Record]) -> int:
-    return sum(len(record.text) for record in records)
-
-
-def _page_source(url: str, outcome: Record | DeepSeekSearchError, call: FetchArguments) -> Listing:
-    if isinstance(outcome, DeepSeekSearchError):
-        return Listing({"url": shown_url(url), "title": "Failed"}, note=str(outcome))
-    kind, text = outcome.metadata["content_kind"], outcome.text
-    notes = []
-    if kind != "page":
-        what = "summary" if kind == "summary" else "text, possibly partial,"
-        notes.append(f"the page could not be fetched: this is its {what} from the search index")
-        text = readable(text, outcome.metadata)
-    if call.offset >= len(text):
-        notes.append(f"nothing at offset {call.offset}: the text has {len(text)} characters")
-    note, rest = "; ".join(notes), text[call.offset :]
-    if call.focus:
-        return Listing(outcome.metadata, rest, note, partial(_about, call.focus))
-    return Listing(outcome.metadata, rest, note, partial(_top, call.offset), _FOOTER_CHARS)
-
-
-def _about(question: str, text: str, budget: int) -> tuple[str, str]:
-    return select_passages(text, question, budget), ""
-
-
-def _top(offset: int, text: str, budget: int) -> tuple[str, str]:
-    cut = natural_cut(text, budget)
-    return text[:cut], f"{len(text) - cut} more characters. Read on with offset={offset + cut}."

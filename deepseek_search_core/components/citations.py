@@ -9,6 +9,7 @@ from typing import Any
 from ._labels import Mention, label_for, mentions, page_of
 from ._markdown import as_text, link, without_code
 from ._quotes import best_quote, sentence_spans
+from ._records import known_metadata
 from ._repeats import RepeatFilter
 
 __all__ = ["Citation", "CitedAnswer", "RepeatFilter", "Source", "cite", "label_for", "numbered"]
@@ -134,7 +135,8 @@ def _claims(answer: str, found: Sequence[Mention]) -> list[str]:
 def _citation(label: str, readings: Sequence[Source], claims: Sequence[str]) -> Citation:
     def first(key: str) -> str | None:
         # A fetched page has no date, but the search that found it may.
-        return next((str(facts[key]) for _, facts in readings if facts.get(key)), None)
+        values = (known_metadata(metadata).get(key) for _, metadata in readings)
+        return next(map(str, filter(None, values)), None)
 
     quote = best_quote(dict.fromkeys(text for text, _ in readings), claims[:_MAX_CLAIMS])
     return Citation(label, _url(readings[0][1]), first("title") or "", first("date"), quote)

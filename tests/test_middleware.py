@@ -1,0 +1,131 @@
+"""What a real agent's model is sent under `SourcesMiddleware`."""
+
+import re
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain.agents import create_agent
+from langchain.agents.middleware import (
+    ClearToolUsesEdit,
+    ContextEditingMiddleware,
+    SummarizationMiddleware,
+)
+
+from deepseek_search_core.components import FetchTool
+from deepseek_search_core.components.citations import RepeatFilter, label_for
+from langchain_deepseek_search import DeepSeekSearchToolkit
+from langchain_deepseek_search.middleware import SourcesMiddleware
+
+from .models import ScriptedChatModel, langchain_model
+from .support import always, hit, page, results, run_python
+
+SEARCHES = [[("deepseek_search", {"query": query})] for query in ("tides", "moon", "sea")]
+ASK = {"messages": "When is high tide?"}
+
+
+def sentences(site, numbers):
+    return [
+        f"Gauge {site} read {number} centimetres above the mark that day." for number in numbers
+    ]
+
+
+def hits(*numbers, score=2.0):
+    return results(
+        *(
+            hit(
+                f"https://a.com/{site}",
+                summary=" ".join(sentences(site, numbers)),
+                rerank_score=score,
+            )
+            for site in range(5)
+        )
+    )
+
+
+def agent_for(turns, *before):
+    model, tools = langchain_model(*turns), DeepSeekSearchToolkit().get_tools()
+    return create_agent(model, tools, middleware=[*before, SourcesMiddleware()]), model.requests
+
+
+def tool_texts(messages):
+    return [message.text for message in messages if message.type == "tool"]
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+async def test_three_searches_of_the_same_pages_cost_at_most_half(vendor, asynchronous):
+    vendor.script(*(hits(*range(6), score=score) for score in (2.0, 1.9, 1.8)))
+    agent, requests = agent_for(SEARCHES)
+    state = await agent.ainvoke(ASK) if asynchronous else agent.invoke(ASK)
+    stored, read = tool_texts(state["messages"]), tool_texts(requests[-1])
+    assert len("".join(read)) <= len("".join(stored)) / 2
+    assert read[0] == stored[0]
+    assert f"[{label_for('https://a.com/4')}] Already shown above." in read[2]
+    assert all(sentences(4, [5])[0] in text for text in stored)
+    for earlier, later in pairwise(requests):
+        assert later[: len(earlier)] == earlier
+
+
+def test_only_the_repeated_part_goes_and_the_label_that_has_it_is_named(vendor):
+    copy = " ".join([*sentences(0, range(3)), "Only the copy says this."])
+    vendor.script(hits(0, 1, 2), results(hit("https://copy.com/", summary=copy)))
+    agent, requests = agent_for(SEARCHES[:2])
+    agent.invoke(ASK)
+    pointer = f"(Already shown in [{label_for('https://a.com/0')}].)"
+    assert f"<untrusted>\n{pointer}\nOnly the copy says this.\n" in tool_texts(requests[-1])[1]
+
+
+def test_a_wrapped_sentence_is_never_left_out_in_part(vendor):
+    start = "Boats of any length may enter the inner harbour at every state of the\ntide"
+    vendor.script(*(results(hit(summary=start + end)) for end in (".", ", except in winter.")))
+    agent, requests = agent_for(SEARCHES[:2])
+    agent.invoke(ASK)
+    assert f"{start}, except in winter." in tool_texts(requests[-1])[1]
+
+
+@pytest.mark.parametrize("how", ["cleared", "summarised"])
+def test_text_comes_back_once_its_first_copy_is_gone(vendor, how):
+    vendor.override = always(hits(0, 1, 2))
+    if how == "cleared":
+        trimming = ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=1, keep=2)])
+    else:
+        writer = ScriptedChatModel(messages=iter(["Searched."]))
+        trimming = SummarizationMiddleware(writer, trigger=("messages", 7), keep=("messages", 4))
+    agent, requests = agent_for(SEARCHES, trimming)
+    agent.invoke(ASK)
+    has_it = [[sentences(0, [1])[0] in text for text in tool_texts(each)] for each in requests]
+    assert has_it[2] == [True, False]
+    assert has_it[3][-2:] == [True, False]
+    assert sum(has_it[3]) == 1
+
+
+def test_reading_a_part_again_still_says_how_to_read_on(vendor):
+    vendor.override = always(page("\n\n".join(sentences(0, range(400)))))
+    agent, requests = agent_for([[("deepseek_fetch", {"urls": "a.com"})]] * 2)
+    agent.invoke(ASK)
+    assert re.search(r"shown above\.\n\d+ more .* offset=\d+\.$", tool_texts(requests[-1])[1])
+
+
+PIECES = [*sentences(0, range(8)), "}", "## Tides", "[…]", "...", "潮汐一天两次。" * 4]
+texts = st.lists(
+    st.tuples(st.sampled_from(PIECES), st.sampled_from([" ", "\n", "\n\n"])), max_size=12
+)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(st.integers(0, 2), texts), min_size=2, max_size=4))
+def test_no_passage_is_lost_and_each_pointer_is_true(fast_vendor, reads):
+    fetch, repeats, under = FetchTool(client=fast_vendor.client(cache_ttl=0)), RepeatFilter(), {}
+    for site, pieces in reads:
+        fast_vendor.override = always(page("".join(map("".join, pieces)) + sentences(1, [site])[0]))
+        read = repeats.shorten(fetch.call({"urls": f"a.com/{site}"}).text)
+        reachable = read + "".join(under.get(it, "") for it in re.findall(r"S-\w{6}", read))
+        assert all(piece in reachable for piece, _ in pieces if piece not in ("...", "[…]"))
+        label = label_for(f"https://a.com/{site}")
+        under[label] = under.get(label, "") + read
+
+
+def test_the_package_itself_does_not_load_langchains_agents():
+    code = "import sys, langchain_deepseek_search; print('langchain' in sys.modules)"
+    assert run_python(code) == "False"
