@@ -7,6 +7,8 @@ from deepseek_search_core.components import missing_extra
 if find_spec("langchain_core") is None:
     raise ImportError(missing_extra("langchain"))
 
+from deepseek_search_core.components.sync import SyncReport
+
 from ._citations import cite
 from ._documents import format_documents, index_key
 from ._loader import DeepSeekSearchLoader
@@ -19,6 +21,7 @@ __all__ = [
     "DeepSeekSearchRetriever",
     "DeepSeekSearchTool",
     "DeepSeekSearchToolkit",
+    "SyncReport",
     "cite",
     "format_documents",
     "index_key",

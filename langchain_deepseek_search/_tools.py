@@ -70,7 +70,7 @@ class _LangChainTool(BatchAsJob, ToolOptions, BaseTool, extra="forbid"):
         super().model_post_init(context)
         # As JSON Schema, which LangChain does not check: the core reads the arguments, and its
         # errors are written for the model.
-        vars(self)["args_schema"] = self.arguments_model.model_json_schema()
+        vars(self)["args_schema"] = self.args_schema or self.arguments_model.model_json_schema()
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)

@@ -7,6 +7,8 @@ from deepseek_search_core.components import missing_extra
 if find_spec("llama_index") is None:
     raise ImportError(missing_extra("llamaindex"))
 
+from deepseek_search_core.components.sync import SyncReport
+
 from ._citations import cite
 from ._reader import DeepSeekSearchReader
 from ._retriever import DeepSeekSearchRetriever
@@ -16,6 +18,7 @@ __all__ = [
     "DeepSeekSearchReader",
     "DeepSeekSearchRetriever",
     "DeepSeekSearchToolSpec",
+    "SyncReport",
     "ToolResult",
     "cite",
 ]

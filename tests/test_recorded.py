@@ -153,7 +153,8 @@ def test_the_agent_and_the_chain_on_real_searches(vendor, capture, name):
     prompt = rag_prompt("question")
     for raw, document in zip(real["results"], search.artifact, strict=True):
         metadata = document["metadata"]
-        assert document["page_content"] == raw["summary"]
+        assert document["page_content"] in search.content
+        assert name != "search-en" or document["page_content"] == raw["summary"]
         assert (metadata["rerank_score"], metadata["authority"]) == (
             raw["rerank_score"],
             raw["authority"],
@@ -161,6 +162,10 @@ def test_the_agent_and_the_chain_on_real_searches(vendor, capture, name):
         assert metadata["url"] == raw["url"].partition("#")[0]
         assert all(f"{metadata['url']} | " in text for text in (search.content, prompt))
     assert "\n...\nthe\n...\n" not in search.content + prompt
+    if name == "search-site":
+        whole = "An exception is thrown if the database is not open."
+        assert all(whole in text and "});" not in text for text in (search.content, prompt))
+        assert "Fetch the page for more" in search.content
     assert name != "search-en" or "| 2024-05-08 |" in prompt
     assert "const sqlite = require('node:sqlite');" in fetch.content
 

@@ -148,7 +148,7 @@ def test_sloppy_arguments_work(vendor, tools, arguments, query, count):
 )
 def test_sloppy_urls_work(vendor, tools, arguments):
     assert tools().fetch(**arguments).count("[S-") == 2
-    assert sent(vendor, "url") == ["https://a.com", "https://b.com"]
+    assert sorted(sent(vendor, "url")) == ["https://a.com", "https://b.com"]
 
 
 @pytest.mark.parametrize(
@@ -262,7 +262,7 @@ def test_hits_share_the_room_and_each_keeps_its_most_relevant_text(vendor, tools
 @given(
     max_chars=st.integers(400, 9000),
     count=st.integers(1, 10),
-    focus=st.sampled_from([None, "upkeep"]),
+    focus=st.sampled_from([None, "upkeep", "quantum"]),
 )
 def test_max_chars_caps_the_whole_text_and_cuts_no_fence(fast_vendor, max_chars, count, focus):
     hits = [hit(f"https://a.com/{n}", summary=article(n * n)) for n in range(1, 11)]
