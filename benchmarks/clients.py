@@ -53,7 +53,9 @@ def tool(url, how):
     from langchain_deepseek_search import DeepSeekSearchTool
 
     search = DeepSeekSearchTool(**_ours(url))
-    return _runnable(search, how, lambda query: {"query": query}, lambda text: "[Source 5]" in text)
+    return _runnable(
+        search, how, lambda query: {"query": query}, lambda text: text.count("</untrusted>") == 5
+    )
 
 
 def retriever(url, how):
@@ -87,6 +89,19 @@ def _loading(loading, how):
         return _count(asyncio.run(outcomes) if how.startswith("a") else outcomes)
 
     return load
+
+
+def single(url, kind, **settings):
+    """One call of a chat's, through a tool."""
+    from deepseek_search_core import DeepSeekSearchClient
+    from langchain_deepseek_search import DeepSeekSearchToolkit
+
+    core = DeepSeekSearchClient(**_ours(url), **settings)
+    search, fetch = DeepSeekSearchToolkit(client=core).get_tools()
+    search.handle_tool_error = fetch.handle_tool_error = False
+    if kind == "search":
+        return lambda name: search.invoke(f"chat {name}")
+    return lambda name: fetch.invoke(f"https://site0.example.com/chat/{name}")
 
 
 def threads_and_loops(url, _how):

@@ -84,8 +84,13 @@ def _serve(pipe, settings, certificate):
         tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         tls.load_cert_chain(certificate)
     bodies = _bodies(settings.pop("short_summaries", False))
+    served_first, outage_seconds = settings.pop("outage", (0, 0))
 
     def answer(request):
+        if len(stand_in.requests) > served_first and (
+            request.time < stand_in.requests[served_first].time + outage_seconds
+        ):
+            return Reply.error(503)
         if request.path.endswith("search"):
             limits, latency = {"search": stand_in.search_qps}, stand_in.search_latency
         else:

@@ -6,14 +6,17 @@ Each row runs in a fresh process with default settings, so its first, cold call 
 import argparse
 import multiprocessing
 import os
+import random
 import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import certifi
@@ -121,32 +124,126 @@ def slow_domain(scale):
     )
 
 
-def shared_redis(scale):
+@contextmanager
+def redis_server():
     if not shutil.which("redis-server"):
         print("\nRedis: skipped, as redis-server is not installed")
+        yield None
         return
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
     command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as redis:
         try:
+            yield f"redis://127.0.0.1:{port}"
+        finally:
+            redis.terminate()
+
+
+def shared_redis(scale):
+    with redis_server() as url:
+        if url:
             table(
                 "Searches from 4 processes sharing Redis",
                 ["client asearch"],
                 [questions(400 * scale)[worker::4] for worker in range(4)],
                 100,
                 SEARCH_LATENCY,
-                settings={"redis_url": f"redis://127.0.0.1:{port}"},
+                settings={"redis_url": url},
                 search_latency=SEARCH_LATENCY,
             )
-        finally:
-            redis.terminate()
 
 
 def identical(scale):
     title, shares = "Identical calls from threads and loops, cache off", [["same"] * 50 * scale]
     rows = ["threads_and_loops search"]
     table(title, rows, shares, 100, SEARCH_LATENCY, floor_calls=1, search_latency=SEARCH_LATENCY)
+
+
+def _single_calls(kind, url, count, settings, stop=None):
+    """The seconds that each of a chat's calls takes, one call every 0.3 s or so."""
+    call, pause = clients.single(url, kind, **settings), random.Random(0)
+
+    def timed(number):
+        started = time.monotonic()
+        call(f"{os.getpid()}-{count}-{number}")
+        return time.monotonic() - started
+
+    timed("first")
+    with ThreadPoolExecutor(50) as pool:
+        calls = []
+        while len(calls) < count and not (stop and stop()):
+            calls.append(pool.submit(timed, len(calls)))
+            time.sleep(pause.uniform(0.2, 0.4))
+    return [each.result() for each in calls]
+
+
+def _beside(kind, row, url, inputs, settings):
+    """Single calls alone, then beside a job: in this process, or with Redis in four others."""
+    alone = _single_calls(kind, url, 30, settings)
+    with ThreadPoolExecutor() as pool:
+        if settings:
+            shares = [inputs[worker::4] for worker in range(4)]
+            job = pool.submit(measure, *row.split(), url, *shares, **settings)
+            time.sleep(4)  # the workers are starting
+        else:
+            job = pool.submit(_work, *row.split(), url, inputs, (), None, {})
+        beside = _single_calls(kind, url, 10_000, settings, job.done)
+    done, first, end, _ = job.result()
+    return alone, beside, done, end if settings else end - first
+
+
+def _beside_table(rows, settings):
+    for kind, row, inputs in rows:
+        limit, latency = (100, SEARCH_LATENCY) if kind == "search" else (25, FETCH_LATENCY)
+        with (
+            service(search_latency=SEARCH_LATENCY, fetch_latency=FETCH_LATENCY) as served,
+            ProcessPoolExecutor(1, SPAWN) as pool,
+        ):
+            running = pool.submit(_beside, kind, row, served.base_url, inputs, settings)
+            alone, beside, done, seconds = running.result()
+        p95 = [statistics.quantiles(each, n=20)[-1] for each in (alone, beside)]
+        floor = (len(inputs) - 1) / limit + latency
+        print(
+            f"  {kind} beside {row:<22} p95 {p95[0]:.3f} s alone, {p95[1]:.3f} s beside "
+            f"({p95[1] / p95[0]:.2f}x of {len(beside)} calls); job {done}/{len(inputs)} "
+            f"{seconds / floor:.2f}x floor, {(seconds - len(beside) / limit) / floor:.2f}x without "
+            f"the single calls' turns; {served.refused} 429s",
+            flush=True,
+        )
+
+
+def beside_a_job(scale):
+    print("\nSingle calls beside a job")
+    many = questions(2000 * scale)
+    rows = [("search", "tool batch", many), ("search", "tool abatch", many)]
+    rows += [("fetch", "loader load", pages(500 * scale, hosts)) for hosts in (1, 100)]
+    _beside_table(rows, {})
+    with redis_server() as url:
+        if url:
+            print("The same, with the job in four other processes that share Redis")
+            _beside_table([("search", "client asearch", many)], {"redis_url": url})
+
+
+def outage(scale):
+    title = "A load that meets 80 s of 503s after its 50th request"
+    served = {"outage": (50, 80), "fetch_latency": FETCH_LATENCY}
+    table(title, ["loader load"], [pages(600 * scale, hosts=10)], 25, FETCH_LATENCY, **served)
+
+
+def cpu_at_full_rate(scale):
+    calls = 1000 * scale
+    print("\nCPU per completed search, all offered at once, limit 100/s (median of 3)")
+    rows = ["tool batch", "tool abatch", "retriever abatch", "parallel_search abatch"]
+    for size in (300, calls):
+        runs = defaultdict(list)
+        for row in rows * 3:
+            with service(search_latency=SEARCH_LATENCY) as served:
+                done, _, seconds, used = measure(*row.split(), served.base_url, questions(size))
+            runs[row].append((used / done * 1000, done, seconds))
+        for row, figures in runs.items():
+            took, done, seconds = sorted(figures)[1]
+            print(f"  {row:<28}{done:>5}/{size} {took:7.2f} ms {seconds:7.2f} s", flush=True)
 
 
 def cpu(scale):
@@ -216,7 +313,19 @@ def start_up(_scale):
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (searches, fetches, low_limit, slow_domain, shared_redis, identical, cpu, start_up)
+    for each in (
+        searches,
+        fetches,
+        low_limit,
+        slow_domain,
+        shared_redis,
+        identical,
+        beside_a_job,
+        outage,
+        cpu_at_full_rate,
+        cpu,
+        start_up,
+    )
 }
 
 if __name__ == "__main__":

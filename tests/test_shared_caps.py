@@ -9,7 +9,7 @@ from datetime import date
 import pytest
 import redis
 
-from deepseek_search_core import BudgetExceededError
+from deepseek_search_core import BudgetExceededError, DeepSeekSearchClient
 from deepseek_search_core.testing import Reply
 
 from .support import free_port, run_python, urls
@@ -168,3 +168,14 @@ def main():
     )
     code = "import sys; sys.path.append(sys.argv[1]); import job; job.main()"
     assert run_python(code, tmp_path) == str(len(fast_vendor.requests)) == "10"
+
+
+def test_the_stored_count_keeps_its_format(vendor, tmp_path, monkeypatch):
+    """A release that read another key or table would refill the day's cap."""
+    monkeypatch.setattr("deepseek_search_core._engine.spend.today", lambda: date(2027, 1, 2))
+    key = "day:2027-01-02:920ab3e6fc898eb3f7b7d79a69210bd1"
+    with closing(sqlite3.connect(tmp_path / "spend.db")) as database, database:
+        database.execute("CREATE TABLE spend (key TEXT PRIMARY KEY, billed, sent, expires_at)")
+        database.execute("INSERT INTO spend VALUES (?, 4, 5, 1e12)", (key,))
+    client = DeepSeekSearchClient("key", base_url="http://127.0.0.1:9", state_dir=tmp_path)
+    assert client.spent_today() == 0.003

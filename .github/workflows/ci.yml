@@ -10,7 +10,10 @@ permissions:
 
 jobs:
   check:
-    runs-on: ubuntu-latest
+    runs-on: ${{ matrix.system || 'ubuntu-latest' }}
+    defaults:
+      run:
+        shell: bash
     strategy:
       fail-fast: false
       matrix:
@@ -19,6 +22,9 @@ jobs:
           - { python: "3.11", script: scripts/check-lowest }
           - { python: "3.11", script: scripts/check-install --git }
           - { python: "3.14", script: scripts/check }
+          # Neither of these two has been run yet.
+          - { python: "3.11", script: scripts/check, system: windows-latest }
+          - { python: "3.11", script: scripts/check, system: macos-latest }
     steps:
       - uses: actions/checkout@v4
         with:
@@ -26,5 +32,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq redis-server
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update -qq && sudo apt-get install -y -qq redis-server
       - run: ${{ matrix.script }}
