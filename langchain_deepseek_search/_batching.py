@@ -1,26 +1,55 @@
 """Make a batch one job, wide enough for the account's rate. LangChain gives it a few threads."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig, get_config_list
+from langchain_core.runnables.config import get_executor_for_config
 
 from deepseek_search_core.components import Job
 
 # The whole search rate at two seconds a call. The threads only wait; the core does the pacing.
 _THREADS = 200
+# Started at once, calls would all do LangChain's bookkeeping before the first was sent, and hold up
+# every other call meanwhile.
+_START_SECONDS = 0.002
 
 _Config = RunnableConfig | Sequence[RunnableConfig] | None
 
 
 class BatchAsJob:
     def batch(self, inputs: list[Any], config: _Config = None, **kwargs: Any) -> list[Any]:
-        with Job().active():
-            return list(super().batch(inputs, _widened(config, inputs), **kwargs))  # type: ignore[misc]
+        configs, batch = _widened(config, inputs), super().batch  # type: ignore[misc]
+        if len(inputs) <= 1:
+            return list(batch(inputs, configs, **kwargs))
+        with Job().active(), get_executor_for_config(configs[0]) as executor:
+            parts = []
+            for at in range(len(inputs)):
+                parts.append(executor.submit(batch, inputs[at : at + 1], configs[at], **kwargs))
+                time.sleep(_START_SECONDS if at < _THREADS else 0)
+            try:
+                return [part.result()[0] for part in parts]
+            finally:
+                for part in parts:
+                    part.cancel()
 
     async def abatch(self, inputs: list[Any], config: _Config = None, **kwargs: Any) -> list[Any]:
-        with Job().active():
-            return list(await super().abatch(inputs, config, **kwargs))  # type: ignore[misc]
+        configs = get_config_list(config, len(inputs))
+        step = len(inputs) if configs and configs[0].get("max_concurrency") else 1
+        parts: list[asyncio.Task[list[Any]]] = []
+        try:
+            with Job().active():
+                for at in range(0, len(inputs), step):
+                    part = super().abatch(inputs[at : at + step], configs[at : at + step], **kwargs)  # type: ignore[misc]
+                    parts.append(asyncio.create_task(part))
+                    await asyncio.sleep(_START_SECONDS if at + step < len(inputs) else 0)
+            return [output for part in await asyncio.gather(*parts) for output in part]
+        except asyncio.CancelledError:
+            for part in parts:
+                part.cancel()
+            raise
 
     # Every call starts with the first step. The job must not be active while the caller has one.
     def batch_as_completed(

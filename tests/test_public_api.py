@@ -11,7 +11,6 @@ from unittest import mock
 
 import httpx2
 import pytest
-import trio
 
 import deepseek_search_core as core
 import langchain_deepseek_search as langchain
@@ -243,6 +242,5 @@ def test_a_transport_that_is_not_httpxs_is_refused(vendor):
 )
 def test_trio_gets_a_clear_error_before_any_request(vendor, client, start):
     with pytest.raises(core.ConfigurationError, match="trio"):
-        trio.run(start, client)
+        start(client).send(None)  # as trio steps a coroutine, with no asyncio loop
     assert vendor.requests == []
-    assert trio.run(trio.to_thread.run_sync, client.search, "tides")

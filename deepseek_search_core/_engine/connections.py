@@ -7,7 +7,6 @@ connection is an httpx client of its own, which serves one request at a time.
 import asyncio
 import contextvars
 import functools
-import importlib
 import ssl
 import sys
 import time
@@ -17,7 +16,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .._errors import ConfigurationError
 from .network import Network
-from .threads import under_gevent
 
 if TYPE_CHECKING:
     import httpx
@@ -98,13 +96,6 @@ def client_over(transport: "httpx.AsyncBaseTransport") -> "httpx.AsyncClient":
 def _connect(network: Network, origin: str) -> "httpx.AsyncClient":
     import httpx
 
-    if under_gevent() and not {"httpcore", "trio"} & sys.modules.keys():
-        # httpcore imports trio if it is installed, and gevent makes that fail in a real thread.
-        sys.modules["trio"] = None  # type: ignore[assignment]
-        try:
-            importlib.import_module("httpcore")
-        finally:
-            del sys.modules["trio"]
     proxy = network.proxy_for(origin)
     tls_proxy = bool(proxy and proxy.lower().startswith("https:"))
     tls = network.ssl_context() if tls_proxy or origin.lower().startswith("https:") else _no_tls()

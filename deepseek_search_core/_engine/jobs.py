@@ -41,6 +41,7 @@ class Job:
     @contextmanager
     def active(self) -> Iterator[None]:
         """Calls made in this block belong to the job, as do those of tasks started in it."""
+        private_loop().start()  # before the calls, which would compete with it
         token = _current.set(self)
         try:
             yield

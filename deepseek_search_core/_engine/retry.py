@@ -96,6 +96,8 @@ class Retrying:
     async def _attempt(self, *, is_check: bool = False) -> Answer:
         dispatcher, call, context = self._dispatcher, self._call, self._context
         self._check()
+        if call.request:
+            dispatcher.http.prepare(call.request)
         turn = Turn(
             call, context, dispatcher.redis, dispatcher.settings.max_queue_seconds, self._check
         )

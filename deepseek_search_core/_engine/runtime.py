@@ -8,6 +8,7 @@ caller's context variables go with each coroutine, and its cancellation follows.
 import asyncio
 import contextlib
 import contextvars
+import importlib
 import os
 import selectors
 import sys
@@ -15,7 +16,7 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from typing import Any, TypeVar
 
 from .._errors import ConfigurationError
-from .threads import Signal, Workers, unpatched
+from .threads import Signal, Workers, under_gevent, unpatched
 
 T = TypeVar("T")
 
@@ -53,7 +54,7 @@ class LoopThread:
         self, work: Coroutine[Any, Any, T], when_done: Callable[[], object] = lambda: None
     ) -> list[asyncio.Task[T]]:
         """Start a task. It is in the list by the time that `when_done` or `cancel` acts."""
-        loop, started = self._running_loop(), []
+        loop, started = self.start(), []
 
         def start() -> None:
             started.append(loop.create_task(work))
@@ -98,13 +99,14 @@ class LoopThread:
         try:
             yield
         except BaseException:
-            self._running_loop().call_soon_threadsafe(lambda: started[0].cancel())
+            self.start().call_soon_threadsafe(lambda: started[0].cancel())
             raise
 
-    def _running_loop(self) -> asyncio.AbstractEventLoop:
+    def start(self) -> asyncio.AbstractEventLoop:
         if self.loop is None:
             with self._starting:
                 if self.loop is None:
+                    _import_libraries()
                     loop = _new_loop()
                     unpatched("start_new_thread")(_run_forever, (loop,))
                     self.loop = loop
@@ -197,6 +199,26 @@ async def text_work(chars: int, work: Callable[[], T]) -> T:
 
 # More threads would only take turns at the interpreter lock away from the loop.
 _text_threads = per_process(lambda: asyncio.Semaphore(2))
+
+
+def _import_libraries() -> None:
+    """These are left out of start-up, and loaded here in the first caller's thread.
+
+    On the loop they would take several times as long beside a batch's threads, and the requests
+    held up by that would leave in a bunch.
+    """
+    # httpcore imports trio if it is installed, which fails under gevent.
+    hides_trio = under_gevent() and "trio" not in sys.modules
+    if hides_trio:
+        sys.modules["trio"] = None  # type: ignore[assignment]
+    try:
+        for name in ("httpx", "httpcore", "pyrate_limiter"):
+            importlib.import_module(name)
+    finally:
+        if hides_trio:
+            del sys.modules["trio"]
+    with contextlib.suppress(ImportError):  # only a head start on what anyio loads by itself
+        importlib.import_module("anyio._backends._asyncio")
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:
