@@ -60,6 +60,35 @@ def test_put_first_it_keeps_code_and_links_and_costs_nothing(vendor, site, publi
     assert client.search("tides")[0].provider == "deepseek"
 
 
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        (
+            "<pre>\ndef f():\n\n    <a href='/g'>g</a>(*a)\n</pre>",
+            "```\ndef f():\n\n    g(*a)\n```",
+        ),
+        (
+            "<pre><code class='language-sh'>ls<br>  -l</code><button>Copy</button></pre>",
+            "```sh\nls\n  -l\n```",
+        ),
+        (
+            "<pre><div><span class=linenos>1</span>a</div><div>```b</div></pre>",
+            "````\na\n```b\n````",
+        ),
+        ("<ul><li>Run:<pre>a\n\n b</pre></li></ul>", "- Run:\n\n```\na\n\n b\n```"),
+    ],
+)
+def test_a_code_block_is_kept_line_for_line(site, html, markdown):
+    url = site.serve("/a", f"<main><p>{PROSE * 4}</p>{html}<p>That is all.</p></main>")
+    assert local().fetch(url).content == f"{PROSE * 4}\n\n{markdown}\n\nThat is all."
+
+
+def test_a_word_split_by_the_end_of_a_pdfs_line_is_mended(site):
+    lines = ["A well-known man-", "agement is well-", "known."]
+    url = site.serve("/a", pdf(") Tj 0 -11 Td (".join(lines)), "application/pdf")
+    assert local().fetch(url).content == "A well-known management is well-known."
+
+
 def test_it_rescues_a_pdf_and_without_it_the_error_names_the_fix(vendor, site, public):
     vendor.override = always(Reply.error(404))
     site.serve("/a.PDF", pdf("High tide.", "", "Low tide.", title="Tables"), "binary/octet-stream")

@@ -2,8 +2,11 @@
 
 import contextlib
 import json
+import re
 import sys
+import uuid
 import warnings
+from typing import Any
 
 MAX_PDF_PAGES = 2000
 MAX_TEXT_CHARS = 10_000_000
@@ -24,10 +27,36 @@ def parse_html(html: str, url: str) -> tuple[str, str]:
     if (tree := trafilatura.load_html(html if "<html" in html else f"<html>{html}")) is None:
         return "", ""
     title = tree.findtext(".//head/title") or ""
+    # trafilatura reflows code and drops its blank lines, so it is given a mark for each block.
+    mark, blocks = uuid.uuid4().hex, []
+    for pre in tree.xpath("//pre[not(ancestor::pre)]"):
+        blocks.append(_fenced(pre))
+        pre.clear(keep_tail=True)
+        # The length matters, as the main text is found partly by how much there is of it.
+        pre.tag, pre.text = "p", f"{mark}{len(blocks) - 1}".ljust(len(blocks[-1]), "x") + "z"
     text = trafilatura.extract(
         tree, url=url, output_format="markdown", include_links=True, include_comments=False
     )
-    return title, text or ""
+    # The stretches of text alternate with the numbers of the blocks between them.
+    pieces = re.split(rf"{mark}(\d+)x*z", text or "")
+    parts = (blocks[int(each)] if at % 2 else each.strip() for at, each in enumerate(pieces))
+    return title, "\n\n".join(filter(None, parts))
+
+
+def _fenced(pre: Any) -> str:
+    for extra in pre.xpath(".//button | .//script | .//style | .//*[contains(@class, 'lineno')]"):
+        extra.drop_tree()
+    for line_end in pre.xpath(".//br | .//div[not(.//div | .//br)]"):
+        ends_line = line_end.text_content().endswith("\n") or (line_end.tail or "").startswith("\n")
+        if line_end.tag == "br" or not ends_line:
+            line_end.tail = "\n" + (line_end.tail or "")
+    # Some sites put a block's variants, such as one for each language, side by side.
+    for variant in pre.xpath("code[following-sibling::node()[1][self::code]]"):
+        variant.tail = "\n"
+    code = pre.text_content().strip("\r\n").rstrip()
+    named = re.search(r"\blanguage-([\w+#-]{1,20})", " ".join(pre.xpath("@class | code/@class")))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return code and f"{fence}{named[1] if named else ''}\n{code}\n{fence}"
 
 
 def parse_pdf(data: bytes) -> tuple[str, str]:
@@ -51,8 +80,22 @@ def parse_pdf(data: bytes) -> tuple[str, str]:
     title = ""
     with contextlib.suppress(UnicodeError):
         title = document.get_metadata_value("Title")
-    # U+FFFE is pdfium's mark for a hyphen that ends a line.
-    return title, "\n\n".join(filter(None, pages)).replace("\r\n", "\n").replace("\ufffe", "-")
+    return title, _rejoined("\n\n".join(filter(None, pages)).replace("\r\n", "\n"))
+
+
+def _rejoined(text: str) -> str:
+    """Mend words that a line's end split, which pdfium marks with U+FFFE.
+
+    The hyphen stays only in a word that the document writes with one elsewhere.
+    """
+    compounds = set(re.findall(r"\b(?=(\w+-\w+))", text.lower()))
+
+    def mend(split: re.Match[str]) -> str:
+        with_hyphen = f"{split[1]}-{split[2]}"
+        keeps_it = with_hyphen.lower() in compounds or not split[2].islower()
+        return split[1] + ("-" if keeps_it else "")
+
+    return re.sub(r"\b(\w+)\ufffe(?=(\w*))", mend, text).replace("\ufffe", "-")
 
 
 def _main(kind: str) -> None:
