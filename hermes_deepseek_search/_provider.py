@@ -1,0 +1,96 @@
+"""The provider as Hermes sees it. Hermes expects failures to be returned, never raised."""
+
+import asyncio
+import logging
+from typing import Any
+
+from agent.web_search_provider import WebSearchProvider
+from tools.website_policy import check_website_access
+
+from deepseek_search_core import DeepSeekSearchError
+from deepseek_search_core.components import FetchTool, Record, SearchTool, for_the_model
+
+from ._configuration import KEY_VARIABLE, blocked_domains, client_options, is_configured
+
+_MAX_RESULTS = 50
+_LEAST_CHARS, _CHARS_PER_RESULT = 8000, 800
+# Hermes shows the model no metadata, so the text itself must say when it is not the page.
+_NOTES = {
+    "summary": "(The page could not be fetched. This is its summary in the search index.)\n\n",
+    "indexed_text": (
+        "(The page could not be fetched. This is its text in the search index, "
+        "which may be partial.)\n\n"
+    ),
+}
+
+
+class DeepSeekSearchProvider(WebSearchProvider):  # type: ignore[misc]
+    name = "deepseek-search"
+    display_name = "DeepSeek Search"
+
+    def is_available(self) -> bool:
+        # A wrong setting must show as an error: if this is False, Hermes quietly uses another.
+        return is_configured()
+
+    def supports_extract(self) -> bool:
+        return True
+
+    def get_setup_schema(self) -> dict[str, Any]:
+        key = {
+            "key": KEY_VARIABLE,
+            "prompt": "DeepSeek API key",
+            "url": "https://platform.deepseek.com/api_keys",
+        }
+        tag = "DeepSeek's Search and Fetch API, with the same key as its models."
+        return {"name": self.display_name, "badge": "paid", "tag": tag, "env_vars": [key]}
+
+    def search(self, query: str, limit: int = 5) -> dict[str, Any]:
+        try:
+            count = min(max(int(limit), 1), _MAX_RESULTS)
+            max_chars = max(_LEAST_CHARS, count * _CHARS_PER_RESULT)
+            tool = SearchTool(max_results=count, max_chars=max_chars, **client_options())
+            sources = tool.call({"query": query}).sources
+            allowed = [each for each in sources if not check_website_access(each.metadata["url"])]
+            hits = [_hit(position, source) for position, source in enumerate(allowed, 1)]
+        except Exception as error:
+            return {"success": False, "error": _explained(error)}
+        return {"success": True, "data": {"web": hits}}
+
+    async def extract(self, urls: list[str], **_options: Any) -> list[dict[str, Any]]:
+        return await asyncio.gather(*map(_extract, urls))
+
+
+def _hit(position: int, source: Record) -> dict[str, Any]:
+    known = source.metadata
+    return {
+        "title": known["title"],
+        "url": known["url"],
+        "description": source.text,
+        "position": position,
+        "rerank_score": known["rerank_score"],
+        "authority": known["authority"],
+        "date": known["date"] and known["date"][:10],
+    } | ({} if known["provider"] == "deepseek" else {"provider": known["provider"]})
+
+
+async def _extract(url: str) -> dict[str, Any]:
+    empty = {"url": url, "title": "", "content": "", "raw_content": "", "metadata": {}}
+    try:
+        if blocked := check_website_access(url):
+            rule = {name: blocked[name] for name in ("host", "rule", "source")}
+            return empty | {"error": blocked["message"], "blocked_by_policy": rule}
+        tool = FetchTool(exclude_domains=blocked_domains(url), **client_options())
+        # Hermes cuts a long page itself, and saves the rest for the model to read.
+        [page] = (await tool.acall({"urls": [url]})).documents
+    except Exception as error:
+        return empty | {"error": _explained(error)}
+    text = _NOTES.get(page.metadata["content_kind"], "") + page.text
+    found = {"title": page.metadata["title"], "metadata": page.metadata}
+    return empty | found | {"content": text, "raw_content": text}
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, DeepSeekSearchError):
+        return str(for_the_model(error))
+    logging.getLogger("deepseek_search").error("A call from Hermes failed", exc_info=error)
+    return f"deepseek-search raised {type(error).__name__}. Hermes's log has the details."
