@@ -127,6 +127,13 @@ def test_one_page_that_always_gets_a_503_is_no_outage(vendor, client, caplog):
     assert "outage" not in caplog.text
 
 
+def test_nor_is_one_query_whose_answer_can_never_be_read(vendor, caplog):
+    vendor.override = lambda request: Reply(body="{") if request.body["query"] == "odd" else None
+    loader = Loader(queries=["tides", "odd"], max_results=1, raise_on_error=False)
+    assert (len(loader.load()), list(loader.failures)) == (1, ["odd"])
+    assert "outage" not in caplog.text
+
+
 def test_a_500_outage_is_not_blamed_on_the_pages_and_brings_in_a_fallback(vendor):
     clients = [vendor.client(max_retries=0, fallbacks=each) for each in ([], [Spare()])]
     for number, client in enumerate(clients):

@@ -9,6 +9,7 @@ from typing import Literal
 from cachetools import LRUCache
 
 from .._errors import DeadlineExceededError, DeepSeekSearchError, ServiceUnavailableError
+from .call import Call, Request
 from .jobs import Job
 
 OUTAGES = (ServiceUnavailableError, DeadlineExceededError)
@@ -34,7 +35,7 @@ class CircuitBreaker:
         self._unanswered: set[int] = set()
         self._failures: LRUCache[Hashable, tuple[int, bool]] = LRUCache(1000)
         self._false_alarms = 0
-        self._good_pages: LRUCache[str, str] = LRUCache(2)
+        self._good_calls: LRUCache[str, tuple[str, str, Request]] = LRUCache(2)
         self._opened_at = self._probed_at = 0.0
 
     @property
@@ -60,13 +61,17 @@ class CircuitBreaker:
         if number > self._opened_by:
             self.error = None
 
-    def remember_page(self, host: str, url: str) -> None:
-        self._good_pages[host] = url
+    def remember(self, call: Call) -> None:
+        """Keep a request that succeeded, without its provider, which holds the key."""
+        if call.request:
+            self._good_calls[call.host] = (call.subject, call.identity, call.request)
 
-    def good_page(self, failing_host: str) -> str | None:
-        """A page that was served lately, on another host if there is one."""
-        hosts = sorted(self._good_pages, key=lambda host: host == failing_host)
-        return self._good_pages[hosts[0]] if hosts else None
+    def good_call(self, failing: Call) -> Call | None:
+        """A call that was served lately, for a page of another host if there is one."""
+        hosts = sorted(self._good_calls, key=lambda host: host == failing.host)
+        return (
+            Call(failing.provider, failing.endpoint, *self._good_calls[hosts[0]]) if hosts else None
+        )
 
     def record_failure(self, subject: Hashable, first_failure: int, *, final: bool) -> None:
         """Failures of one `subject`, such as a call or a domain, count once."""

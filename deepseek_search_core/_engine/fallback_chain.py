@@ -11,13 +11,10 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from .._errors import (
     AllProvidersFailedError,
     BudgetExceededError,
-    ConfigurationError,
     DeepSeekSearchError,
-    InvalidRequestError,
-    PageUnavailableError,
     list_reasons,
 )
-from .._models import DEEPSEEK, SearchResults
+from .._models import SearchResults
 from .._request.plan import Plan
 from .call import Answer, Call, CallContext, logger
 from .circuit_breaker import JOB_WAIT, SINGLE_CALL_WAIT
@@ -49,6 +46,7 @@ class FallbackChain(Generic[T]):
     async def serve(self) -> T:
         context, job = self.context, self.context.job
         while True:
+            in_outage = job.waiting_since is not None
             try:
                 result = await self._first_result()
             except DeepSeekSearchError as error:
@@ -56,16 +54,23 @@ class FallbackChain(Generic[T]):
                     raise
             else:
                 job.has_answer = True
-                if context.attempts and context.provider == context.attempts[0].provider:
-                    job.waiting_since = None
+                # Neither the cache nor a fallback shows that the outage is over.
+                if in_outage and context.attempts and context.provider == self._first_usable():
+                    job.waiting_since, job.has_warned = None, False
                 return result
+
+    def _first_usable(self) -> str:
+        return next(each.name for each in self.dispatcher.providers if not self._skip_reason(each))
+
+    def _skip_reason(self, provider: "Provider") -> str | None:
+        return provider.missing() or provider.skip_reason(self.plan)
 
     async def _first_result(self) -> T:
         context, providers, endpoint = self.context, self.dispatcher.providers, self.plan.endpoint
         skipped = {
             provider.name: reason
             for provider in providers
-            if (reason := provider.missing() or provider.skip_reason(self.plan))
+            if (reason := self._skip_reason(provider))
         }
         usable = [provider for provider in providers if provider.name not in skipped]
         if len(usable) > 1 and not self.refresh and (result := await self._from_cache(usable)):
@@ -80,7 +85,7 @@ class FallbackChain(Generic[T]):
             try:
                 result = await self._ask(provider, has_fallback=provider is not usable[-1])
             except DeepSeekSearchError as error:
-                if len(providers) == 1 or _is_ours(error) or _is_final(provider, error):
+                if len(providers) == 1 or _is_ours(error) or provider.is_final(error):
                     raise
                 level = logging.WARNING if error.needs_developer else logging.INFO
                 logger.log(level, "%s failed: %s", provider.name, error)
@@ -150,9 +155,9 @@ class FallbackChain(Generic[T]):
         is_patient = self.dispatcher.waits_out_outages(job)
         if since is None:
             job.waiting_since = since = began
-            if is_patient:
-                wait = settings.outage_seconds
-                logger.warning("Waiting up to %g s for an outage to end: %s", wait, outage.error)
+        if is_patient and not job.has_warned:
+            job.has_warned, wait = True, settings.outage_seconds
+            logger.warning("Waiting up to %g s for an outage to end: %s", wait, outage.error)
         limit = min(context.seconds_left / 2, JOB_WAIT if job.bulk else SINGLE_CALL_WAIT)
         seconds = since + (settings.outage_seconds if is_patient else limit) - began
         if seconds <= 0:
@@ -171,12 +176,3 @@ class FallbackChain(Generic[T]):
 
 def _is_ours(error: DeepSeekSearchError) -> bool:
     return isinstance(error, JobStoppedError | QueueFullError | BudgetExceededError)
-
-
-def _is_final(provider: "Provider", error: DeepSeekSearchError) -> bool:
-    """Whether it is an error of DeepSeek's that no other company should be asked about."""
-    is_private_url = isinstance(error, PageUnavailableError) and error.status == 403
-    return provider.is_final(error) or (
-        provider.name == DEEPSEEK
-        and (is_private_url or isinstance(error, InvalidRequestError | ConfigurationError))
-    )

@@ -30,7 +30,7 @@ class Job:
     def __init__(self, *, bulk: bool = True, is_load: bool = False) -> None:
         self.bulk = bulk
         self.is_load = is_load
-        self.has_departed = self.has_answer = False
+        self.has_departed = self.has_answer = self.has_warned = False
         self.waiting_since: float | None = None
         """When the present outage first held it up."""
         self.stopped_at: float | None = None

@@ -17,7 +17,6 @@ from .._errors import (
     ServiceUnavailableError,
 )
 from .._models import DEEPSEEK, Attempt
-from .._request.plan import FetchPlan
 from . import circuit_breaker
 from .call import Answer, Call, CallContext, Failure, logger
 from .jobs import Job, JobStoppedError
@@ -128,8 +127,7 @@ class Retrying:
             else:
                 charge.billed, attempt = answer.billed, replace(attempt, status=200)
                 self._breaker.record_success(self._latest, was_check=is_check)
-                if answer.page and call.request:
-                    self._breaker.remember_page(call.host, call.subject)
+                self._breaker.remember(call)
                 return answer
             finally:
                 self._breaker.ended(self._latest)
@@ -183,7 +181,7 @@ class Retrying:
         # A load loses no page to an outage, so it looks into even a short run of failures.
         is_thorough = final and self._dispatcher.waits_out_outages(self._context.job)
         async with breaker.checking:
-            run, page = breaker.failure_run(subject, self._latest), breaker.good_page(call.host)
+            run, good = breaker.failure_run(subject, self._latest), breaker.good_call(call)
             is_long = run == "many" or (final and run == "several failed")
             if _is_ambiguous(error):
                 suspect = (
@@ -191,25 +189,24 @@ class Retrying:
                     if breaker.error
                     else is_long or (is_thorough and run == "several")
                 )
-                is_down = suspect and page is not None and await self._fails_too(page)
+                is_down = suspect and good is not None and await self._fails_too(good)
                 message = f"{call.provider.name} fails for pages that it served before."
                 error = ServiceUnavailableError(f"{message} Try again later.", status=500)
             elif breaker.error or run == "many":
                 is_down = True
             elif is_thorough and run != "none" and isinstance(error, circuit_breaker.OUTAGES):
-                is_down = page is None or await self._fails_too(page)
+                is_down = await self._fails_too(good) if good else run != "one"
             else:
                 is_down = is_long
             if is_down:
                 breaker.open(error, self._latest)
 
-    async def _fails_too(self, url: str) -> bool:
-        """Fetch a page that succeeded earlier, to tell an outage from pages that are at fault."""
+    async def _fails_too(self, call: Call) -> bool:
+        """Repeat a call that succeeded, to tell an outage from requests that are at fault."""
         context = self._context
         is_thorough = self._dispatcher.waits_out_outages(context.job)
         seconds = context.timeout if is_thorough else context.seconds_left
         own = replace(context.part(seconds, has_fallback=False), job=Job(bulk=False))
-        [call] = self._call.provider.calls(FetchPlan(url))
         check = Retrying(self._dispatcher, call, own)
         check._is_probe = True
         try:

@@ -12,6 +12,7 @@ import importlib
 import os
 import selectors
 import sys
+from _queue import SimpleQueue
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from typing import Any, TypeVar
 
@@ -107,9 +108,7 @@ class LoopThread:
             with self._starting:
                 if self.loop is None:
                     _import_libraries()
-                    loop = _new_loop()
-                    unpatched("start_new_thread")(_run_forever, (loop,))
-                    self.loop = loop
+                    self.loop = _start_loop()
         return self.loop
 
 
@@ -221,26 +220,35 @@ def _import_libraries() -> None:
         importlib.import_module("anyio._backends._asyncio")
 
 
-def _new_loop() -> asyncio.AbstractEventLoop:
-    loop: asyncio.AbstractEventLoop
-    if sys.platform == "win32":
-        loop = asyncio.ProactorEventLoop()  # the other kind is limited to 512 sockets
-    else:
-        loop = asyncio.SelectorEventLoop(unpatched("DefaultSelector", selectors)())
-    # asyncio looks names up in its executor, whose threads gevent would patch.
-    loop.run_in_executor = _run_in_worker  # type: ignore[method-assign,assignment]
-    return loop
+def _start_loop() -> asyncio.AbstractEventLoop:
+    made: SimpleQueue[asyncio.AbstractEventLoop | OSError] = SimpleQueue()
+
+    def serve() -> None:
+        loop: asyncio.AbstractEventLoop
+        try:
+            # Made here: in the main thread, Windows's loop would take Ctrl-C from the user's.
+            if sys.platform == "win32":
+                loop = asyncio.ProactorEventLoop()
+            else:
+                loop = asyncio.SelectorEventLoop(unpatched("DefaultSelector", selectors)())
+        except OSError as error:
+            return made.put(error)
+        # asyncio looks names up in its executor, whose threads gevent would patch.
+        loop.run_in_executor = _run_in_worker  # type: ignore[method-assign,assignment]
+        made.put(loop)
+        while True:
+            # asyncio re-raises these out of the loop, after handing them to the waiting caller.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    unpatched("start_new_thread")(serve, ())
+    if isinstance(outcome := made.get(), OSError):
+        raise outcome
+    return outcome
 
 
 def _run_in_worker(_executor: object, function: Callable[..., T], *args: Any) -> asyncio.Task[T]:
     return asyncio.ensure_future(in_thread(lambda: function(*args)))
-
-
-def _run_forever(loop: asyncio.AbstractEventLoop) -> None:
-    while True:
-        # asyncio re-raises these out of the loop, after handing them to the waiting caller.
-        with contextlib.suppress(SystemExit, KeyboardInterrupt):
-            loop.run_forever()
 
 
 def _forget_after_fork() -> None:
