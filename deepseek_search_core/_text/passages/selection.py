@@ -16,7 +16,7 @@ _MARKS = len(_OPENING + _CLOSING)
 # After this many better units have failed to fit, what still fits is only scraps.
 _MAX_MISSES = 10
 _SHORTEST_STATEMENT = 40  # bytes, so that a Chinese character counts as three letters
-# What every text keeps to be judged by: a third of an equal share, within these bounds.
+# What every text keeps to be judged by: a sixth of an equal share, within these bounds.
 _SAMPLE_CHARS = (120, 400)
 _SAMPLE_TRIES = 30
 
@@ -65,7 +65,7 @@ def select_across(
     sources = [_Source(page) for page in pages]
 
     share = max_chars // sum(map(bool, texts))
-    sample = min(max(_SAMPLE_CHARS[0], share // 3), _SAMPLE_CHARS[1], share)
+    sample = min(max(_SAMPLE_CHARS[0], share // 6), _SAMPLE_CHARS[1], share)
     best = max(sources, key=lambda source: max(source.page.scores, default=0))
     room = max_chars
     for source in sources:
