@@ -281,6 +281,14 @@ def test_one_budget_goes_to_the_source_with_the_evidence_and_all_keep_a_sample()
     assert [each.matched for each in chosen] == [True, False, True, True]
 
 
+def test_a_source_keeps_more_than_its_title():
+    titled = (
+        f"# How much the lighthouse keeper was paid, and by whom\n\n2024-05-08\n\n{padding(40)}"
+    )
+    rich = " ".join(f"The lighthouse keeper was paid {n} crowns in year {n}." for n in range(60))
+    assert "grows apples" in select_across([rich, titled], QUESTION, 900)[1].text
+
+
 def test_of_equal_sources_the_earlier_gets_more():
     texts = [
         "\n\n".join(f"The keeper of {name} was paid {n} crowns.\n\n{padding(1)}" for n in range(30))

@@ -121,9 +121,9 @@ class _Source:
         if len(self.page.text) <= wanted and self.excerpt.add(range(len(self.page.units)), wanted):
             self.size = self.excerpt.size
             return self.size
-        tries = [each for each in self.best_first()[:_SAMPLE_TRIES] if self.says_much(each)]
+        tries = [each for each in self.best_first()[:_SAMPLE_TRIES] if self._tells([each])]
         for limit, index in product((wanted, max_chars), tries):
-            if self.add(index, limit) and 2 * self.size >= wanted:  # A title alone is too little.
+            if self.add(index, limit) and 2 * self.size >= wanted:
                 break
         if not self.size:
             whole = (each for each in tries if not ends_in_colon(self.page[each]))
@@ -144,13 +144,16 @@ class _Source:
     def says_much(self, index: int) -> bool:
         return len(self.page[index].encode(errors="ignore")) >= _SHORTEST_STATEMENT
 
+    def _tells(self, indexes: Sequence[int]) -> bool:
+        """Whether these units say something, as a title and a date do not."""
+        return any(
+            self.says_much(each) and not self.page.units[each].is_heading for each in indexes
+        )
+
     def add(self, index: int, max_chars: int) -> bool:
         group = self.page.with_context(index)
         # A sample gives way to the first passage that earns its place.
-        replaces = (
-            self.is_sample and sum(len(self.page[each]) for each in group) >= _SAMPLE_CHARS[0] // 2
-        )
-        excerpt = Excerpt(self.page) if replaces else self.excerpt
+        excerpt = Excerpt(self.page) if self.is_sample and self._tells(group) else self.excerpt
         if not excerpt.add(group, max_chars - _MARKS):
             return False
         self.excerpt, self.size = excerpt, excerpt.size + _MARKS
