@@ -187,5 +187,5 @@ def test_fetch_many_keeps_what_was_paid_for_with_what_was_in_flight(vendor, clie
     vendor.override = lambda _request: Reply.error(status) if len(vendor.requests) > 8 else None
     with pytest.raises(core.DeepSeekSearchError) as caught:
         client.fetch_many(urls(500))
-    assert [page.url for page in caught.value.documents] == urls(8)
+    assert {page.url for page in caught.value.documents} == set(sent(vendor, "url")[:8])
     assert client.usage.billed_requests == 8

@@ -45,7 +45,7 @@ class Sites(tuple[str, ...]):
     @classmethod
     def __get_pydantic_core_schema__(cls, _source: object, handler: GetCoreSchemaHandler) -> Any:
         # LangChain makes a schema of a configurable field's bare type.
-        return handler.generate_schema(list[str])
+        return handler.generate_schema(tuple[str, ...])
 
     def cover(self, site: str) -> bool:
         """Whether one of these holds the whole of `site`."""
