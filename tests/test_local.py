@@ -257,6 +257,22 @@ def test_it_is_pickled_with_its_rates_and_refuses_a_wrong_one():
         Local(host_requests_per_minute=0)
 
 
+def test_a_pdf_is_read_under_gevent(site):
+    code = """
+        from gevent import monkey; monkey.patch_all()
+        import sys
+        from deepseek_search_core import DeepSeekSearchClient
+        from deepseek_search_core._local import extraction
+
+        client = DeepSeekSearchClient(providers="local", private_hosts="127.0.0.1", cache_ttl=0)
+        print(client.fetch(sys.argv[1]).content)
+        extraction.MAX_SECONDS = 0.001
+        print("took over" in str(client.fetch_many(sys.argv[1:])[0]))
+    """
+    site.serve("/a", pdf("High tide."), "application/pdf")
+    assert run_python(code, site.url("/a", "127.0.0.1")) == "High tide.\nTrue"
+
+
 def test_without_the_extra_it_is_skipped_with_the_fix():
     code = """
         import sys

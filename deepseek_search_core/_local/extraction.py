@@ -11,6 +11,7 @@ from w3lib.encoding import html_to_unicode
 from .._engine.runtime import in_thread, per_process
 from .._sanitize import one_line
 from . import parsers
+from .child import output_of
 from .parsers import Unreadable
 from .reader import Download
 
@@ -56,19 +57,14 @@ def _in_process(kind: str, url: str, data: bytes) -> tuple[str, str]:
     needed = ("SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME")
     environment = {name: os.environ[name] for name in needed if name in os.environ}
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, map(str, sys.path)))
+    command = [sys.executable, "-P", parsers.__file__, kind]
     try:
-        done = subprocess.run(
-            [sys.executable, "-P", parsers.__file__, kind],
-            input=f"{url}\n".encode() + data,
-            capture_output=True,
-            env=environment,
-            timeout=MAX_SECONDS,
-            check=True,
+        answer = json.loads(
+            output_of(command, environment, f"{url}\n".encode() + data, MAX_SECONDS)
         )
-        answer = json.loads(done.stdout)
     except subprocess.TimeoutExpired:
         raise Unreadable(f"reading the {kind} took over {MAX_SECONDS} s") from None
-    except (subprocess.CalledProcessError, ValueError):
+    except ValueError:
         raise Unreadable(f"the {kind} reader crashed or ran out of memory") from None
     except OSError as error:
         raise Unreadable(f"the {kind} reader could not start: {error.strerror}") from None
