@@ -1,6 +1,9 @@
 import gzip
+from contextlib import suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from deepseek_search_core import InvalidRequestError
 from deepseek_search_core._lists.formats import read_list
@@ -108,3 +111,28 @@ def test_a_list_that_cannot_be_read_gets_one_message(content, cause):
 def test_a_list_is_bounded_after_unpacking():
     with pytest.raises(InvalidRequestError, match="over 50 MB"):
         read(gzip.compress(b"\n" * 2**20) * 51)
+
+
+PIECES = [
+    A,
+    "https://[",
+    "a.com",
+    "url",
+    "N/A",
+    "[x](",
+    ")",
+    "<urlset>",
+    "<url><loc>",
+    "</loc></url>",
+]
+
+
+@given(
+    st.lists(
+        st.sampled_from([*PIECES, "</urlset>", "/", "//[", "//", *',;\t"#- \r\n']), max_size=14
+    )
+)
+def test_any_text_gives_urls_or_one_of_our_errors(pieces):
+    with suppress(InvalidRequestError):
+        listed = read_list("".join(pieces).encode(), "list", "https://example.com/")
+        assert all("." in entry.url or "://" in entry.url for entry in listed.entries)

@@ -118,6 +118,12 @@ def test_nothing_is_removed_while_a_sitemap_cannot_be_read(site, tmp_path):
     sitemap(site, "/2.xml")
     assert sync().removed == [site.url("/guide/c")]
 
+    site.serve("/sitemap.xml", "Are you a robot?")
+    site.serve("/llms.txt", "- [A](/guide/a)\n- [D](/guide/d)")
+    assert (sync().removed, len(store.store)) == ([], 3)
+    site.serve("/llms.txt", "- [A](/guide/a)")
+    assert sync().removed == [site.url("/guide/d")]
+
 
 def test_a_sitemap_index_in_a_file_is_followed(site, tmp_path):
     child = sitemap(site, "/1.xml", "/a")

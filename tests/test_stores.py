@@ -4,10 +4,12 @@ import shutil
 import uuid
 
 import pytest
+from llama_index.core.postprocessor import FixedRecencyPostprocessor
+from llama_index.core.schema import NodeWithScore
 
 from deepseek_search_core import ConfigurationError
 
-from .stores import LangChainStore, LlamaIndexStore, postgres_server
+from .stores import LangChainStore, LlamaIndexStore, need, postgres_server
 from .support import hit, results, urls
 
 A, B, C, D = urls(4)
@@ -94,3 +96,22 @@ def test_a_store_set_up_to_lose_chunks_is_refused(vendor, tmp_path, kind, settin
     with pytest.raises(ConfigurationError, match=setting):
         store.sync(store.loader([A]), tmp_path / "state.db")
     assert not vendor.requests
+
+
+def test_llama_index_takes_an_unknown_date_for_the_oldest(vendor):
+    need("pandas")
+    vendor.script(results(hit(A, content="undated", date=None), hit(B, content="dated")))
+    documents = LlamaIndexStore.loader(queries="tides", fill_unknown=True).load_data()
+    nodes = [NodeWithScore(node=each) for each in documents]
+    [newest] = FixedRecencyPostprocessor().postprocess_nodes(nodes, query_str="tides")
+    assert newest.node.text == "dated"
+
+
+@pytest.mark.parametrize("kind", ["chroma", "lancedb", "milvus"])
+async def test_async_sync_replaces_chunks_too(fast_vendor, framework, kind, tmp_path):
+    store = framework(kind, tmp_path / "store")
+    target = store.store if framework is LangChainStore else store.index
+    for text in ("a1", "a2", "a2"):
+        fast_vendor.add_page(A, text)
+        report = await store.loader([A]).async_sync(target, state=tmp_path / "state.db")
+    assert (report.unchanged, texts(store)) == ([A], ["a2"])

@@ -308,7 +308,7 @@ def test_a_killed_process_pays_again_only_for_what_was_in_flight(fast_vendor, tm
 
 FORMAT_1 = """
 CREATE TABLE pages (
-    key TEXT PRIMARY KEY, url TEXT NOT NULL, listed INTEGER NOT NULL, lastmod TEXT,
+    key TEXT PRIMARY KEY, url TEXT NOT NULL, origin TEXT NOT NULL, lastmod TEXT,
     checked REAL NOT NULL, recheck INTEGER NOT NULL, fingerprint TEXT, copy TEXT
 );
 CREATE TABLE records (key TEXT PRIMARY KEY, record BLOB NOT NULL);
@@ -329,7 +329,7 @@ def test_a_state_file_of_format_1_opens_whole(vendor, tmp_path):
         db.executescript(FORMAT_1)
         db.execute("INSERT INTO records VALUES (?, ?)", [A, record])
         page = [A, A, time.time(), FINGERPRINT_1]
-        db.execute("INSERT INTO pages VALUES (?, ?, 1, '1', ?, 0, ?, 'now')", page)
+        db.execute("INSERT INTO pages VALUES (?, ?, 'list', '1', ?, 0, ?, 'now')", page)
     store = Store()
     store.add_texts(["a1", "a0"], ids=["chunk", "stale"])
     report = DeepSeekSearchLoader({A: {"lastmod": "1"}}).sync(store, state=state)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urljoin
 
 from .._errors import DeepSeekSearchError, InvalidRequestError
 from .._request.urls import is_file_name
@@ -16,6 +17,14 @@ _BARE = re.compile(
     re.IGNORECASE,
 )
 _LASTMOD = re.compile(r"last[ _-]?mod(?:ified)?", re.IGNORECASE)
+
+
+class NotAListError(InvalidRequestError):
+    """This is some other kind of thing, rather than a damaged list."""
+
+
+class NoUrlsError(InvalidRequestError):
+    """A list is sound, but empty."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +48,25 @@ class UrlList:
     """Cells that are not URLs, and lists that could not be read."""
     whole: bool = True
     """False if a page may still belong although it is not here."""
+    is_second_best: bool = False
+    """True for a site's `llms.txt`, which may name fewer pages than a sitemap that is missing."""
 
     def extend(self, other: "UrlList") -> None:
         self.entries += other.entries
         self.failures |= other.failures
         self.whole &= other.whole
+        self.is_second_best |= other.is_second_best
 
     def refuse(self, place: str, text: str, problem: str = "is not a URL") -> None:
         self.failures[place] = InvalidRequestError(f'{place}: "{one_line(text, 80)}" {problem}.')
+
+
+def resolved(link: str, base: str) -> str:
+    """A link's whole address. A malformed one stays as it is, and fails in its turn."""
+    try:
+        return urljoin(base, link)
+    except ValueError:
+        return link
 
 
 def has_scheme(text: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from .._errors import InvalidRequestError
 from .._sanitize import one_line
-from .entries import UrlList
+from .entries import NotAListError, NoUrlsError, UrlList
 from .lines import read_lines
 from .markdown import read_markdown
 from .tables import read_table, table_delimiter
@@ -41,14 +41,10 @@ def read_list(data: bytes, name: str, base: str | None = None) -> UrlList:
     bad, good = len(listed.failures), len(listed.entries) + len(listed.sitemaps)
     if bad and (not good or bad > max(_MOST_BAD_LINES, good)):
         first = next(iter(listed.failures.values()))
-        raise InvalidRequestError(f"{name} does not look like a list of URLs. {first}")
+        raise NotAListError(f"{name} does not look like a list of URLs. {first}")
     if not good:
         raise NoUrlsError(f"No URLs were found in {name}. List one on each line.")
     return listed
-
-
-class NoUrlsError(InvalidRequestError):
-    """A list is sound, but empty."""
 
 
 def _decoded(data: bytes, name: str) -> str:
@@ -99,7 +95,7 @@ def _json_strings(text: str, name: str) -> list[str]:
 
 
 def _refuse(name: str, kind: str) -> NoReturn:
-    raise InvalidRequestError(
+    raise NotAListError(
         f"{name} is {kind}, which is not read. A list can be plain text, CSV, TSV, Markdown, "
         "a sitemap, RSS or Atom."
     )

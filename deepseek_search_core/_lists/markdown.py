@@ -1,10 +1,8 @@
 """`llms.txt` and other Markdown: its links, and URLs written out, but no images or code."""
 
-from urllib.parse import urljoin
-
 from markdown_it import MarkdownIt
 
-from .entries import Entry, UrlList, has_scheme
+from .entries import Entry, UrlList, has_scheme, resolved
 from .lines import urls_in
 
 
@@ -23,7 +21,7 @@ def read_markdown(text: str, name: str, base: str | None) -> UrlList:
                 listed.entries.append(Entry(link))
             elif link and not link.startswith("#") and ":" not in link.partition("/")[0]:
                 if base:
-                    listed.entries.append(Entry(urljoin(base, link)))
+                    listed.entries.append(Entry(resolved(link, base)))
                 else:
                     place = f"Line {(block.map or [0])[0] + 1} of {name}"
                     listed.refuse(place, link, "is a relative link, and a file has no address")

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote, urlsplit
 from urllib.robotparser import RobotFileParser
 
 from .._engine.runtime import in_thread
 from .._errors import DeepSeekSearchError, InvalidRequestError, PageUnavailableError
 from .._local.reader import Download, Reader
 from .._request.urls import hit_url, host_of, shown_url
-from .entries import UrlList
-from .formats import MAX_BYTES, NoUrlsError, read_list
+from .entries import NotAListError, NoUrlsError, UrlList, resolved
+from .formats import MAX_BYTES, read_list
 
 _MOST_SITEMAPS, _DEEPEST_INDEX = 500, 3
 _SECONDS = 60
@@ -45,8 +45,12 @@ class SiteLists:
         named = await self._robots_sitemaps(f"{origin}/robots.txt")
         listed = await self.follow(UrlList(sitemaps=named))
         if not listed.entries:
-            sitemaps = (folder + name for folder in folders for name in _USUAL_SITEMAPS)
-            listed.extend(await self._first([*sitemaps, *(f"{it}llms.txt" for it in folders)]))
+            listed.extend(
+                await self._first(it + name for it in folders for name in _USUAL_SITEMAPS)
+            )
+        if not listed.entries:
+            listed.is_second_best = True
+            listed.extend(await self._first(f"{folder}llms.txt" for folder in folders))
         if not listed.entries:
             feeds = [folder + name for folder in folders for name in _USUAL_FEEDS]
             listed.extend(await self._first([*await self._linked_feeds(site), *feeds]))
@@ -95,11 +99,12 @@ class SiteLists:
         for url in dict.fromkeys(guesses):
             if url in self._seen or not (download := await self._if_there(url)):
                 continue
-            # Many sites answer any address with a page of their own.
-            if re.match(rb"\s*<(?:!doctype html|html)", download.body[:500], re.IGNORECASE):
-                continue
-            listed = await self.follow(self._in_scope(await self._parse(download)), 1)
-            if listed.entries or not listed.whole:
+            try:
+                listed = await self._parse(download)
+            except NotAListError:
+                continue  # many sites answer any address with a page of their own
+            listed = await self.follow(self._in_scope(listed), 1)
+            if listed.entries or listed.failures:
                 return listed
         return UrlList()
 
@@ -109,20 +114,20 @@ class SiteLists:
         self._hosts.add(_host(download.url))  # the site may have moved
         robots = RobotFileParser()
         robots.parse(download.body.decode("utf-8-sig", "replace").splitlines())
-        return [urljoin(download.url, each) for each in robots.site_maps() or []]
+        return [resolved(each, download.url) for each in robots.site_maps() or []]
 
     async def _linked_feeds(self, site: str) -> Iterator[str]:
         links = _FeedLinks()
         if download := await self._if_there(site):
             links.feed(download.body[:200_000].decode("utf-8", "replace"))
-        return (urljoin(download.url if download else site, each) for each in links.found[:5])
+        return (resolved(each, download.url if download else site) for each in links.found[:5])
 
     async def _if_there(self, url: str) -> Download | None:
         """Only a clear "no" counts: taking an outage for it would switch to a shorter list."""
         try:
             return await self._download(url)
         except PageUnavailableError as error:
-            if error.status is None or error.status < 400:
+            if not 400 <= (error.status or 0) < 500:
                 raise
             return None
 

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from urllib.parse import urljoin
 from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException
@@ -10,7 +9,7 @@ from defusedxml.ElementTree import ParseError, iterparse
 
 from .._errors import InvalidRequestError
 from .._sanitize import one_line
-from .entries import Entry, UrlList, has_scheme
+from .entries import Entry, NotAListError, UrlList, has_scheme, resolved
 
 _ITEMS = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "RDF": "item", "feed": "entry"}
 
@@ -22,7 +21,7 @@ def read_xml(text: str, name: str, base: str | None) -> UrlList:
             kind = _name(item)
             url = _address(item)
             if base and url.startswith("/"):
-                url = urljoin(base, url)
+                url = resolved(url, base)
             if kind in ("item", "entry"):
                 listed.whole = False  # a feed shows only the latest pages
             if not has_scheme(url):
@@ -45,7 +44,7 @@ def _items(text: str, name: str) -> Iterator[Element]:
     events = iterparse(io.StringIO(text.lstrip()), ("start", "end"))
     root = _name(next(events)[1])
     if root not in _ITEMS:
-        raise InvalidRequestError(
+        raise NotAListError(
             f"{name} is XML (<{one_line(root, 40)}>), but not a sitemap, RSS or Atom."
         )
     for event, element in events:

@@ -22,6 +22,7 @@ class Inputs:
     """Each page once, by its normalised URL."""
     failures: dict[str, DeepSeekSearchError] = field(default_factory=dict)
     whole: bool = True
+    is_second_best: bool = False
     blanks: dict[str, Any] = field(default_factory=dict)
     """An empty value of the right type for each key that any page was given."""
 
@@ -39,7 +40,7 @@ async def read_inputs(options: "LoaderOptions") -> Inputs:
         site = public_url(options.site, options.client.settings.private_hosts)
         listed.extend(await _site_lists(options).discover(site))
 
-    inputs = Inputs(failures=listed.failures, whole=listed.whole)
+    inputs = Inputs({}, listed.failures, listed.whole, listed.is_second_best)
     for entry in listed.entries:
         key = normalised(url) if (url := address(entry.url, options)) else entry.url
         given = _beside_ours(entry.metadata or {})

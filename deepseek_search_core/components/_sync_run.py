@@ -19,7 +19,7 @@ from ._progress import Progress
 from ._records import Record
 from ._sources import Hit, Sources, new_hits
 from ._sync_pool import Pool
-from ._sync_state import PageState, State
+from ._sync_state import Origin, PageState, State
 from ._sync_target import SyncTarget
 from ._sync_writer import Writer
 
@@ -77,6 +77,7 @@ class _Run:
         self._options, self._inputs, self._state = options, inputs, state
         self._progress, self._calls = progress, calls
         self._sources, self._job = Sources(options, fresh=True), Job(is_load=True)
+        self._origin: Origin = "second-best list" if inputs.is_second_best else "list"
         self._now = time.time()
         self._paid = state.done_since(self._now - _RESUMED_SECONDS)
         self._urls = {key: entry.url for key, entry in inputs.entries.items()}
@@ -84,7 +85,7 @@ class _Run:
     async def sync(self, writer: Writer, allow_mass_removal: bool) -> SyncReport:
         state = self._state
         gone = self._gone(allow_mass_removal)
-        state.mark_listed(self._urls)
+        state.set_origin(self._urls, self._origin)
         await writer.clear_retired()
         await self._fetch_pages()
         await self._search()
@@ -92,7 +93,7 @@ class _Run:
         await writer.write(list(self._urls), self._finished, restore=True)
         if self._options.queries:
             # Older hits follow a change of splitter, but one that its owner deleted stays deleted.
-            older = [key for key in state.keys(listed=False) if key not in self._urls]
+            older = [key for key in state.keys("search") if key not in self._urls]
             await writer.write(older, self._finished, restore=False)
         await writer.remove(gone)
 
@@ -105,7 +106,10 @@ class _Run:
     def _gone(self, allow_mass_removal: bool) -> list[str]:
         if self._options.queries or not self._inputs.whole:
             return []
-        known = self._state.keys(listed=True)
+        known = self._state.keys("second-best list")
+        # A page has not left a sitemap just because the sitemap is not there tonight.
+        if self._origin == "list" or allow_mass_removal:
+            known += self._state.keys("list")
         gone = [key for key in known if key not in self._urls]
         if len(gone) * 2 > len(known) and not allow_mass_removal:
             raise InvalidRequestError(
@@ -166,7 +170,7 @@ class _Run:
 
     def _keep(self, key: str, entry: Entry | None, record: Record) -> None:
         old = self._state.page(key)
-        page = old or PageState(key, "", bool(entry), None, 0, False)
+        page = old or PageState(key, "", self._origin if entry else "search", None, 0, False)
         before = self._state.record(key) if old else None
         if before and _fullness(record) < _fullness(before):
             return  # a search's extract never replaces the whole page

@@ -7,16 +7,19 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from .._errors import ConfigurationError
 from ._records import Record
+
+Origin = Literal["list", "second-best list", "search"]
 
 _APPLICATION, _VERSION = 0x44535953, 1
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
 BEGIN;
 CREATE TABLE pages (
-    key TEXT PRIMARY KEY, url TEXT NOT NULL, listed INTEGER NOT NULL, lastmod TEXT,
+    key TEXT PRIMARY KEY, url TEXT NOT NULL, origin TEXT NOT NULL, lastmod TEXT,
     checked REAL NOT NULL, recheck INTEGER NOT NULL, fingerprint TEXT, copy TEXT
 );
 CREATE TABLE records (key TEXT PRIMARY KEY, record BLOB NOT NULL);
@@ -41,8 +44,7 @@ class Copy:
 class PageState:
     key: str
     url: str
-    listed: bool
-    """False for a page that only a search has brought."""
+    origin: Origin
     lastmod: str | None
     checked: float
     recheck: bool
@@ -93,12 +95,16 @@ class State:
         row = self._db.execute("SELECT * FROM pages WHERE key = ?", [key]).fetchone()
         return PageState(*row) if row else None
 
-    def keys(self, *, listed: bool) -> list[str]:
-        rows = self._db.execute("SELECT key FROM pages WHERE listed = ?", [listed])
-        return [key for (key,) in rows]
+    def keys(self, origin: Origin) -> list[str]:
+        return [
+            key for (key,) in self._db.execute("SELECT key FROM pages WHERE origin = ?", [origin])
+        ]
 
-    def mark_listed(self, keys: Iterable[str]) -> None:
-        self._db.executemany("UPDATE pages SET listed = 1 WHERE key = ? AND NOT listed", zip(keys))
+    def set_origin(self, keys: Iterable[str], origin: Origin) -> None:
+        self._db.executemany(
+            "UPDATE pages SET origin = :origin WHERE key = :key AND origin != :origin",
+            ({"key": key, "origin": origin} for key in keys),
+        )
 
     def record(self, key: str) -> Record:
         (packed,) = self._db.execute("SELECT record FROM records WHERE key = ?", [key]).fetchone()
