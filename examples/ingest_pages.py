@@ -1,62 +1,48 @@
-"""Ingest many pages into Chroma. Kill it and run it again: it resumes without paying again.
+"""Index a site in Chroma. Run it every night: it pays only for pages that have changed.
 
-Needs the `llamaindex` extra, `llama-index-vector-stores-chroma` and
+Kill it and run it again, and it carries on where it was.
+
+Needs the `llamaindex` and `local` extras, `llama-index-vector-stores-chroma` and
 `llama-index-embeddings-huggingface`.
-Run: python examples/ingest_pages.py URL [URL ...]
+Run: python examples/ingest_pages.py docs.example.com/guide
+ or: python examples/ingest_pages.py urls.csv
 """
 
 import sys
-from itertools import islice
 from pathlib import Path
 
 import chromadb
-from llama_index.core.ingestion import IngestionPipeline
+from llama_index.core import VectorStoreIndex
 from llama_index.core.node_parser import SentenceSplitter
-from llama_index.core.storage.docstore import SimpleDocumentStore
 from llama_index.vector_stores.chroma import ChromaVectorStore
 
 from deepseek_search_core import DeepSeekSearchClient
 from llama_index_deepseek_search import DeepSeekSearchReader
 
-WEEK = 7 * 24 * 3600  # after which a page is fetched again, in case it has changed
 
-
-def ingest(urls, folder, embed_model):
-    # The cache file saves paying again; the docstore saves embedding again.
-    client = DeepSeekSearchClient(cache_path=folder / "pages.db", cache_ttl=WEEK)
-    reader = DeepSeekSearchReader(urls, client=client, raise_on_error=False)
-    saved = folder / "docstore.json"
-    docstore = (
-        SimpleDocumentStore.from_persist_path(str(saved))
-        if saved.exists()
-        else SimpleDocumentStore()
+def ingest(site_or_file, folder, embed_model):
+    collection = chromadb.PersistentClient(folder / "chroma").get_or_create_collection("site")
+    index = VectorStoreIndex.from_vector_store(
+        ChromaVectorStore(chroma_collection=collection),
+        embed_model,
+        transformations=[SentenceSplitter(chunk_size=256, chunk_overlap=20)],
     )
-    collection = chromadb.PersistentClient(folder / "chroma").get_or_create_collection("pages")
-    # Chunk ids are fixed, so a batch that is redone after a kill adds no duplicates.
-    splitter = SentenceSplitter(
-        chunk_size=256, chunk_overlap=20, id_func=lambda number, page: f"{page.id_}-{number}"
-    )
-    pipeline = IngestionPipeline(
-        transformations=[splitter, embed_model],
-        docstore=docstore,
-        vector_store=ChromaVectorStore(chroma_collection=collection),
-        disable_cache=True,
-    )
+    client = DeepSeekSearchClient(fallbacks=["local"])  # for PDFs, which DeepSeek cannot read
+    if Path(site_or_file).is_file():
+        reader = DeepSeekSearchReader(url_file=site_or_file, client=client)
+    else:
+        reader = DeepSeekSearchReader(site=site_or_file, client=client)
 
-    pages = reader.lazy_load_data()
-    while batch := list(islice(pages, 25)):
-        pipeline.run(documents=batch, store_doc_text=False)
-        docstore.persist(f"{saved}.new")
-        Path(f"{saved}.new").replace(saved)
+    report = reader.sync(index, state=folder / "site.sync")
 
-    print(f"{collection.count()} chunks stored, ${client.usage.cost_usd:.5f} spent.")
-    for url, error in reader.failures.items():
-        print(f"Skipped {url}: {error}")
-    return pipeline.vector_store
+    print(f"{report}. ${client.usage.cost_usd:.5f} spent.")
+    for url, error in report.failures.items():
+        print(f"Will try again next time: {url}: {error}")
+    return index
 
 
 if __name__ == "__main__":
     from llama_index.embeddings.huggingface import HuggingFaceEmbedding
 
     model = HuggingFaceEmbedding("sentence-transformers/all-MiniLM-L6-v2")
-    ingest(sys.argv[1:], Path("ingestion"), model)
+    ingest(sys.argv[1], Path("ingestion"), model)

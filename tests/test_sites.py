@@ -131,3 +131,13 @@ def test_a_sitemap_index_in_a_file_is_followed(site, tmp_path):
     file.write_text(f"<sitemapindex><sitemap><loc>{child}</loc></sitemap></sitemapindex>")
     DeepSeekSearchLoader(url_file=file, client=site.client).load()
     assert site.client.asked == [site.url("/a")]
+
+
+def test_a_private_site_is_synced_from_this_machine_alone(site, vendor, tmp_path):
+    sitemap(site, "/sitemap.xml", "/guide/tides.txt")
+    site.serve("/guide/tides.txt", "High water is at six.", "text/plain")
+    client = vendor.client(fallbacks=["local"], private_hosts=["wiki.example.com"])
+    store = InMemoryVectorStore(FakeEmbeddings(size=2))
+    DeepSeekSearchLoader(site=site.url("/guide"), client=client).sync(store, state=tmp_path / "s")
+    assert [each["text"] for each in store.store.values()] == ["High water is at six."]
+    assert not vendor.requests

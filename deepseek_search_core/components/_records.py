@@ -94,7 +94,6 @@ def hit_record(
     *,
     position: int | None,
     query: str | None,
-    drop_unknown: bool = False,
 ) -> Record:
     metadata = {
         "source": without_tracking(hit.url),
@@ -110,19 +109,15 @@ def hit_record(
         "provider": hit.provider,
         "content_kind": kind,
     }
-    if drop_unknown:
-        metadata = {key: value for key, value in metadata.items() if value is not None}
     return Record(
         _id(hit.url, kind, text if kind in ("summary", "passage") else ""), text, metadata
     )
 
 
-def search_records(results: SearchResults, *, drop_unknown: bool = False) -> list[Record]:
+def search_records(results: SearchResults) -> list[Record]:
     """A search's hits as documents."""
     return [
-        hit_record(
-            hit, *best_text(hit), position=position, query=results.query, drop_unknown=drop_unknown
-        )
+        hit_record(hit, *best_text(hit), position=position, query=results.query)
         for position, hit in enumerate(results, 1)
     ]
 
