@@ -12,7 +12,7 @@ from deepseek_search_core import (
 )
 from langchain_deepseek_search import DeepSeekSearchLoader
 
-from .local_site import Site, resolve_to_loopback
+from .local_site import Site, pdf, resolve_to_loopback
 
 
 class Client(DeepSeekSearchClient):
@@ -133,9 +133,9 @@ def test_a_sitemap_index_in_a_file_is_followed(site, tmp_path):
     assert site.client.asked == [site.url("/a")]
 
 
-def test_a_private_site_is_synced_from_this_machine_alone(site, vendor, tmp_path):
-    sitemap(site, "/sitemap.xml", "/guide/tides.txt")
-    site.serve("/guide/tides.txt", "High water is at six.", "text/plain")
+def test_a_private_sites_pdf_is_synced_from_this_machine_alone(site, vendor, tmp_path):
+    sitemap(site, "/sitemap.xml", "/guide/tides.pdf")
+    site.serve("/guide/tides.pdf", pdf("High water is at six."), "application/pdf")
     client = vendor.client(fallbacks=["local"], private_hosts=["wiki.example.com"])
     store = InMemoryVectorStore(FakeEmbeddings(size=2))
     DeepSeekSearchLoader(site=site.url("/guide"), client=client).sync(store, state=tmp_path / "s")
