@@ -220,6 +220,11 @@ WHOLES = {
         "wick",
         ["Never do the following."],
     ),
+    "nested item": (
+        "Rules:\n- Never:\n" + "  - Leave a door open.\n" * 20 + "  - Trim the wick.\n- Rest.",
+        "wick",
+        ["Rules:", "- Never:"],
+    ),
     "chinese": (
         "不得从事下列活动：\n" + "（一）擅自离岗；\n" * 40 + "（二）修剪灯芯。",
         "灯芯",

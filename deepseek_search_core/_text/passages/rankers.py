@@ -17,7 +17,7 @@ from .excerpt import Excerpt
 from .page import Page
 
 _SHORTLIST = (16, 64)
-_PASSAGE_CHARS = 400
+_PASSAGE_CHARS = 200  # Longer ones would spend the budget on what merely stands near a match.
 
 logger = logging.getLogger("deepseek_search")
 

@@ -12,6 +12,7 @@ _SHORTEST_SENTENCE = 12  # Anything shorter is a list number or an aside, and jo
 _LONGEST_SENTENCE = 400
 _PIECE_SIZES = (40, 200)  # for text that has to be cut inside a sentence
 _LONGEST_PARAGRAPH = 1_200
+_DEEPEST_INDENT = 16
 _SCAN = 50_000  # characters given to one regular expression call, which holds the GIL
 
 _announces_list = lazy_pattern(r"\b(?:following|follows|below)\b|如下|以下|下列")
@@ -65,7 +66,7 @@ def split_units(text: str, max_chars: int) -> list[Unit]:
             if kind == "item":
                 kind, leads = "prose", (*leads, first)
             elif block.kind == "prose":  # Its later sentences would not follow on from a lead-in.
-                leads = lead_ins.of_list
+                leads = lead_ins.of_lists
         if len(units) != first + 1:
             continue
         if kind == "heading":
@@ -78,39 +79,45 @@ def split_units(text: str, max_chars: int) -> list[Unit]:
 
 
 class _LeadIns:
-    """Follows which sentence introduces each block, as the blocks go by."""
+    """Follows which sentences introduce each block, as the blocks go by."""
 
     def __init__(self, text: str, units: list[Unit]) -> None:
         self._text = text
         self._units = units
-        self.of_list: tuple[int, ...] = ()
+        self._lists: list[tuple[int, int]] = []  # each open list's indent and lead-in
         self._of_block: tuple[int, ...] = ()
         self._previous: Kind = "heading"
+        self._item_indent = 0
+
+    @property
+    def of_lists(self) -> tuple[int, ...]:
+        return tuple(lead_in for _, lead_in in self._lists)
 
     def of(self, block: Block) -> tuple[int, ...]:
         previous, self._previous = self._previous, block.kind
+        last = len(self._units) - 1
+        above = ""
+        if previous in ("prose", "item"):
+            above = self._text[self._units[last].start : self._units[last].end]
         if block.kind in ("heading", "plain heading"):
-            self.of_list = self._of_block = ()
-        elif previous in ("prose", "item") and self._introduces(block, previous):
-            self._of_block = (len(self._units) - 1,)
-            if block.kind == "item" and previous == "prose":
-                self.of_list, self._of_block = self._of_block, ()
-            elif block.opens_paragraph and previous == "prose":
-                self.of_list = ()
-        elif block.opens_paragraph or block.kind != previous or block.kind == "prose":
-            self._of_block = ()
+            self._lists, self._of_block = [], ()
+        elif block.kind == "item":
+            start = self._text[block.start : block.start + _DEEPEST_INDENT]
+            indent = len(start) - len(start.lstrip("> \t"))
+            while self._lists and self._lists[-1][0] > indent:
+                self._lists.pop()
+            opens_list = previous == "prose" or indent > self._item_indent
+            if opens_list and (ends_in_colon(above) or _announces_list().search(above)):
+                self._lists = [*(each for each in self._lists if each[0] < indent), (indent, last)]
+            self._of_block, self._item_indent = (), indent
+        else:
             if block.kind == "prose" and block.opens_paragraph:
-                self.of_list = ()
-        return self.of_list + self._of_block
-
-    def _introduces(self, block: Block, previous: Kind) -> bool:
-        last = self._units[-1]
-        sentence = self._text[last.start : last.end]
-        if ends_in_colon(sentence):
-            # "Options:" above "- fast:" and "- safe:" still leads both, and they lead nothing.
-            return not (previous == block.kind == "item")
-        starts_list = previous == "prose" and block.kind == "item"
-        return starts_list and bool(_announces_list().search(sentence))
+                self._lists = []
+            if ends_in_colon(above):
+                self._of_block = (last,)
+            elif block.opens_paragraph or block.kind != previous or block.kind == "prose":
+                self._of_block = ()
+        return self.of_lists + self._of_block
 
 
 def ends_in_colon(sentence: str) -> bool:
