@@ -302,6 +302,8 @@ class DeepSeekSearchClient:
         # A subclass may keep a value of its own under such a name before it is built.
         if name in _ARGUMENTS and "_arguments" in vars(self):
             self._configure(self._arguments | {name: value}, self._dispatcher.budget.ledger)
+        elif type(self) is DeepSeekSearchClient and name[0] != "_" and not hasattr(self, name):
+            raise ConfigurationError(f"{name}: no such setting")
         else:
             super().__setattr__(name, value)
 

@@ -1,8 +1,15 @@
-"""What belongs to one LangChain run: the client that it uses, and the events that it reports."""
+"""What belongs to one LangChain run: the client it uses, and the events that it reports."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import (
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
+from contextvars import copy_context
 from dataclasses import asdict, replace
+from threading import Thread
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManager, BaseRunManager, CallbackManager
@@ -12,8 +19,12 @@ from deepseek_search_core import CallRecord, ConfigurationError, DeepSeekSearchC
 from deepseek_search_core.components import collect_calls
 
 EVENT_NAME = "deepseek_search_call"
+# A quick handler has its event before the run ends. A slow one gets it without holding the run up.
+_CALLBACK_SECONDS = 0.1
 
 Client = DeepSeekSearchClient | Callable[[RunnableConfig], DeepSeekSearchClient]
+
+_reports: set[asyncio.Task[None]] = set()
 
 
 def client_for(client: Client, config: RunnableConfig | None) -> DeepSeekSearchClient:
@@ -30,9 +41,16 @@ def reporting_calls(run: BaseRunManager) -> Iterator[None]:
         try:
             yield
         finally:
-            for record in records if run.handlers else []:
+            if events := _events(run, records):
                 manager = CallbackManager(run.handlers, tags=run.tags, metadata=run.metadata)
-                manager.on_custom_event(EVENT_NAME, _as_json(record), run.run_id)
+
+                def report() -> None:
+                    with suppress(Exception):  # LangChain has logged it
+                        for event in events:
+                            manager.on_custom_event(EVENT_NAME, event, run.run_id)
+
+                (thread := Thread(target=copy_context().run, args=(report,))).start()
+                thread.join(_CALLBACK_SECONDS)
 
 
 @asynccontextmanager
@@ -41,9 +59,21 @@ async def areporting_calls(run: BaseRunManager) -> AsyncIterator[None]:
         try:
             yield
         finally:
-            for record in records if run.handlers else []:
+            if events := _events(run, records):
                 manager = AsyncCallbackManager(run.handlers, tags=run.tags, metadata=run.metadata)
-                await manager.on_custom_event(EVENT_NAME, _as_json(record), run.run_id)
+
+                async def report() -> None:
+                    with suppress(Exception):
+                        for event in events:
+                            await manager.on_custom_event(EVENT_NAME, event, run.run_id)
+
+                _reports.add(task := asyncio.create_task(report()))
+                task.add_done_callback(_reports.discard)
+                await asyncio.wait([task], timeout=_CALLBACK_SECONDS)
+
+
+def _events(run: BaseRunManager, records: list[CallRecord]) -> list[dict[str, Any]]:
+    return list(map(_as_json, records)) if run.handlers else []
 
 
 def _as_json(record: CallRecord) -> dict[str, Any]:

@@ -135,10 +135,10 @@ def prose(thing):
 
 
 def call_text(name, function):
-    parameters = inspect.signature(function).parameters.values()
-    bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
+    node = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+    arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(node.args))
     prefix = "await " if inspect.iscoroutinefunction(function) else ""
-    return f"`{prefix}{name}{inspect.Signature(bare)}`"
+    return f"`{prefix}{name}({arguments}) -> {ast.unparse(node.returns)}`"
 
 
 def options_table(model):

@@ -119,6 +119,25 @@ async def test_langchains_callbacks_get_a_custom_event(vendor, kind, method):
     assert (data["provider"], data["cost_usd"], len(data["attempts"])) == ("deepseek", 0.00075, 1)
 
 
+@pytest.mark.parametrize("method", ["invoke", "ainvoke"])
+async def test_a_stuck_or_failing_langchain_handler_harms_no_call(vendor, method):
+    released, in_time = threading.Event(), []
+
+    class Stuck(BaseCallbackHandler):
+        raise_error = True
+
+        def on_custom_event(self, name, data, **_):
+            in_time.append(released.wait(30))
+            raise RuntimeError("broken")
+
+    for _ in ("stuck", "failing"):
+        result = getattr(DeepSeekSearchTool(), method)("tides", {"callbacks": [Stuck()]})
+        assert "tides" in (await result if method == "ainvoke" else result)
+        released.set()
+    await asyncio.to_thread(wait_until, lambda: len(in_time) == 2)
+    assert all(in_time)
+
+
 async def test_a_failed_call_is_in_the_event_stream(vendor):
     vendor.script(Reply.error(404))
     events = [each async for each in DeepSeekFetchTool().astream_events("a.com")]

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from langchain_core.runnables import RunnableParallel
 
 from deepseek_search_core import DeepSeekSearchClient, Page, RateLimitError, providers
 from deepseek_search_core.components import Job, Loader
@@ -54,6 +55,9 @@ SEARCH_JOBS = {
     "abatch_as_completed": lambda client, inputs: asyncio.run(
         drain(DeepSeekSearchTool(client=client).abatch_as_completed(inputs))
     ),
+    "a chain's batch": lambda client, inputs: RunnableParallel(
+        found=DeepSeekSearchRetriever(client=client)
+    ).batch(inputs, {"max_concurrency": 100}),
     "gather": lambda client, inputs: asyncio.run(gather(client, inputs)),
     "load": lambda client, inputs: Loader(client=client, queries=inputs, max_results=1).load(),
 }

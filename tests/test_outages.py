@@ -15,6 +15,8 @@ from .support import always, sent, urls
 FAULTS = {
     "503": Reply.error(503),
     "500": Reply.error(500),
+    "504": Reply.error(504),
+    "gateway's 504": Reply(504, "<html>Gateway Time-out</html>"),
     "reset": Reply(fault="reset"),
     "hang": Reply(delay=60),
 }
@@ -53,7 +55,7 @@ def test_a_load_that_has_begun_waits_out_an_outage(vendor, caplog, fault):
     client = vendor.client(fetch_qps=50, timeout=0.7 if fault == "hang" else 5)
     pages = Loader(client=client, urls=urls(100, hosts=4)).load()
     assert [page.metadata["url"] for page in pages] == urls(100, hosts=4)
-    assert len(failed) <= (60 if fault == "hang" else 25)
+    assert len(failed) <= (60 if fault == "hang" else 30)
     assert len(vendor.requests) - len(failed) <= 101  # an earlier page may be tried once more
     assert caplog.text.count("Waiting up to 300 s for an outage to end") == 1
 
@@ -125,6 +127,26 @@ def test_one_page_that_always_gets_a_503_is_no_outage(vendor, client, caplog):
         core.ServiceUnavailableError
     ]
     assert "outage" not in caplog.text
+
+
+@pytest.mark.parametrize("fault", ["503", "reset", "hang"])
+def test_nor_is_a_long_run_of_such_pages(vendor, fault):
+    vendor.fetch_qps, pages = None, urls(70, hosts=70)
+    vendor.override = lambda request: FAULTS[fault] if request.body["url"] in pages[10:50] else None
+    outcomes = vendor.client(fetch_qps=100, timeout=2, max_retries=1).fetch_many(pages)
+    assert [each.url for each in outcomes if isinstance(each, Page)] == pages[:10] + pages[50:]
+
+
+def test_a_capped_load_waits_for_redis(vendor, redis_server):
+    def stall(_request):
+        if len(vendor.requests) == 5:
+            with redis_server.client() as store:
+                store.client_pause(1500)
+
+    vendor.override = stall
+    client = vendor.client(redis_url=redis_server.url, daily_spend_usd=1)
+    assert all(isinstance(page, Page) for page in client.fetch_many(urls(30)))
+    assert len(vendor.requests) == 30
 
 
 def test_nor_is_one_query_whose_answer_can_never_be_read(vendor, caplog):

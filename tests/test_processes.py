@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 
 import httpx
 import pytest
@@ -75,6 +76,30 @@ def test_ctrl_c_cancels_what_is_queued_and_the_client_goes_on(vendor):
         """
     )
     assert printed == "0"
+
+
+def test_ctrl_c_stops_a_langchain_batch(vendor):
+    vendor.search_latency = 100
+    code = """
+        import os, signal, time
+        from deepseek_search_core import DeepSeekSearchClient
+        from langchain_deepseek_search import DeepSeekSearchTool
+
+        def interrupt_once(_config, sent=[]):
+            if client.usage.requests >= 5 and not sent:
+                sent.append(os.kill(os.getpid(), signal.SIGINT))
+            time.sleep(0.05)
+            return client
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        client = DeepSeekSearchClient(timeout=200)
+        try:
+            DeepSeekSearchTool(client=interrupt_once).batch([f"q{n}" for n in range(1000)])
+        except KeyboardInterrupt:
+            print(client.usage.requests < 200)
+    """
+    assert run_python(code) == "True"
+    assert vendor.requests[-1].time > time.monotonic() - 60
 
 
 def test_system_exit_reaches_the_caller_and_the_loop_survives(client):

@@ -96,7 +96,7 @@ def test_the_keyword_types_and_the_reference_follow_the_source():
 
 def test_mypy_accepts_right_options_and_rejects_wrong_ones():
     """Each `type: ignore` in the file must be needed, or strict mypy reports it."""
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "tests/typed_usage.py"]
+    command = [sys.executable, "-m", "mypy", "tests/typed_usage.py"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT)
     assert done.returncode == 0, done.stdout
 
@@ -151,6 +151,8 @@ def test_an_assigned_setting_is_checked_and_applied(client):
     client.max_spend_usd = 0.00075
     with pytest.raises(core.ConfigurationError, match="timeout"):
         client.timeout = -1
+    with pytest.raises(core.ConfigurationError, match="timout: no such setting"):
+        client.timout = 3
     assert (client.max_spend_usd, client.timeout) == (0.00075, None)
     with pytest.raises(core.BudgetExceededError):
         client.search("currents")

@@ -95,6 +95,8 @@ class CircuitBreaker:
         return "several" if len(run) >= _FAILED_CALLS * scale else "one"
 
     def open(self, error: DeepSeekSearchError, number: int) -> None:
+        if number < self._last_good:
+            return  # a later request has succeeded
         if self.error is None:
             self._opened_at = self._probed_at = time.monotonic()
             self._opened_by = number

@@ -21,6 +21,7 @@ from .circuit_breaker import JOB_WAIT, SINGLE_CALL_WAIT
 from .dispatch import Dispatcher
 from .jobs import JobStoppedError
 from .rate_limit.limiter import QueueFullError
+from .spend_store import StoreUnavailableError
 
 if TYPE_CHECKING:
     from ..providers._base import Provider
@@ -50,7 +51,7 @@ class FallbackChain(Generic[T]):
             try:
                 result = await self._first_result()
             except DeepSeekSearchError as error:
-                if _is_ours(error) or not await self._outage_may_be_over():
+                if not await self._outage_may_be_over(error):
                     raise
             else:
                 job.has_answer = True
@@ -145,33 +146,38 @@ class FallbackChain(Generic[T]):
             self.dispatcher.remember(calls[0].provider, result)
         return result
 
-    async def _outage_may_be_over(self) -> bool:
+    async def _outage_may_be_over(self, error: DeepSeekSearchError) -> bool:
         """Wait, if an outage ended the call and it may. Returns whether to try again."""
         context, job, settings = self.context, self.context.job, self.dispatcher.settings
         outage, context.outage, context.probing = context.outage, None, None
-        if outage is None:
-            return False
         began, since = time.monotonic(), job.waiting_since if job.bulk else None
         is_patient = self.dispatcher.waits_out_outages(job)
+        if is_patient and isinstance(error, StoreUnavailableError):
+            outage = None
+        elif outage is None or _is_ours(error):
+            return False
         if since is None:
             job.waiting_since = since = began
         if is_patient and not job.has_warned:
             job.has_warned, wait = True, settings.outage_seconds
-            logger.warning("Waiting up to %g s for an outage to end: %s", wait, outage.error)
+            logger.warning("Waiting up to %g s for an outage to end: %s", wait, error)
         limit = min(context.seconds_left / 2, JOB_WAIT if job.bulk else SINGLE_CALL_WAIT)
         seconds = since + (settings.outage_seconds if is_patient else limit) - began
         if seconds <= 0:
             return False
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                context.probing = outage if await outage.wait(job) else None
+                if outage is None:
+                    await asyncio.sleep(1)
+                elif await outage.wait(job):
+                    context.probing = outage
         waited = time.monotonic() - began
         # A load's first answer may have come meanwhile.
         if self.dispatcher.waits_out_outages(job):
             context.spent, context.queued = 0, context.queued + waited
             return True
         context.spent += waited
-        return context.probing is not None or not outage.is_outage
+        return context.probing is not None or not (outage and outage.is_outage)
 
 
 def _is_ours(error: DeepSeekSearchError) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Itera
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .._errors import DeepSeekSearchError
 from .runtime import private_loop, running_loop
@@ -34,19 +34,28 @@ class Job:
         self.waiting_since: float | None = None
         """When the present outage first held it up."""
         self.stopped_at: float | None = None
+        self.tasks: set[asyncio.Task[Any]] = set()
         self.lanes: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
         # A load looks up every URL at once, and other calls' look-ups must not queue behind that.
         self.look_ups = asyncio.Semaphore(4)
 
     @contextmanager
-    def active(self) -> Iterator[None]:
-        """Calls made in this block belong to the job, as do those of tasks started in it."""
+    def active(self) -> Iterator["Job"]:
+        """Calls made in this block belong to the job, as do those of tasks started in it.
+
+        Inside another job's block they belong to that one, which is then the value given.
+        """
         private_loop().start()  # before the calls, which would compete with it
-        token = _current.set(self)
+        token = _current.set(job := _current.get() or self)
         try:
-            yield
+            yield job
         finally:
             _current.reset(token)
+
+    def cancel(self) -> None:
+        """Stop, and also abandon the calls under way, from any thread."""
+        self.stop()
+        private_loop().start().call_soon_threadsafe(lambda: [task.cancel() for task in self.tasks])
 
     def stop(self) -> None:
         """Send no more of its requests. Those in flight go on."""

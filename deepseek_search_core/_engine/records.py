@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from typing import Any, cast
 from weakref import WeakSet
 
 from .._errors import DeepSeekSearchError
@@ -51,6 +52,8 @@ class Recorder:
     ) -> AsyncIterator[None]:
         started = time.monotonic()
         error: BaseException | None = None
+        task = cast(asyncio.Task[Any], asyncio.current_task())
+        context.job.tasks.add(task)
         try:
             yield
         except BaseException as caught:
@@ -59,6 +62,7 @@ class Recorder:
             error = copy.copy(caught) if is_ours else DeepSeekSearchError(type(caught).__name__)
             raise
         finally:
+            context.job.tasks.discard(task)
             attempts = tuple(context.attempts)
             record = CallRecord(
                 endpoint=endpoint,

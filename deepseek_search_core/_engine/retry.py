@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 8.0
 _MAX_REQUEUES = 20
+_CHECK_SECONDS = 20
 
 
 class Retrying:
@@ -178,34 +179,40 @@ class Retrying:
         # One domain's limit says nothing about the provider.
         subject = (error.status == 429 and call.host) or self._subject
         breaker.record_failure(subject, self._first_failure, final=final)
-        # A load loses no page to an outage, so it looks into even a short run of failures.
-        is_thorough = final and self._dispatcher.waits_out_outages(self._context.job)
+        if breaker.error and (not self._is_probe or breaker.checking.locked()):
+            return
+        # A load must neither lose a page to an outage, nor wait for pages that are at fault.
+        in_load = self._dispatcher.waits_out_outages(self._context.job)
+        if in_load and error.status == 504 and breaker.failure_run(subject, self._latest) == "one":
+            await asyncio.sleep(1)  # it is not retried, so this is when others may fail too
         async with breaker.checking:
             run, good = breaker.failure_run(subject, self._latest), breaker.good_call(call)
             is_long = run == "many" or (final and run == "several failed")
+            if breaker.error and not self._is_probe:
+                return
             if _is_ambiguous(error):
-                suspect = (
-                    self._is_probe
-                    if breaker.error
-                    else is_long or (is_thorough and run == "several")
-                )
-                is_down = suspect and good is not None and await self._fails_too(good)
+                suspect = breaker.error or is_long or (in_load and final and run == "several")
+                is_down = bool(suspect and good and await self._fails_too(good))
                 message = f"{call.provider.name} fails for pages that it served before."
-                error = ServiceUnavailableError(f"{message} Try again later.", status=500)
-            elif breaker.error or run == "many":
-                is_down = True
-            elif is_thorough and run != "none" and isinstance(error, circuit_breaker.OUTAGES):
-                is_down = await self._fails_too(good) if good else run != "one"
+                error = ServiceUnavailableError(f"{message} Try again later.", status=error.status)
+            elif not (in_load and isinstance(error, circuit_breaker.OUTAGES)):
+                is_down = bool(breaker.error or is_long)
+            elif not (breaker.error or is_long or (final and run != "none")):
+                is_down = False
+            elif good:
+                if is_long and isinstance(error, DeadlineExceededError):
+                    breaker.open(error, self._latest)  # as the check may hang too
+                is_down = await self._fails_too(good)
             else:
-                is_down = is_long
+                is_down = run != "one"
             if is_down:
                 breaker.open(error, self._latest)
 
     async def _fails_too(self, call: Call) -> bool:
         """Repeat a call that succeeded, to tell an outage from requests that are at fault."""
         context = self._context
-        is_thorough = self._dispatcher.waits_out_outages(context.job)
-        seconds = context.timeout if is_thorough else context.seconds_left
+        in_load = self._dispatcher.waits_out_outages(context.job)
+        seconds = min(context.timeout if in_load else context.seconds_left, _CHECK_SECONDS)
         own = replace(context.part(seconds, has_fallback=False), job=Job(bulk=False))
         check = Retrying(self._dispatcher, call, own)
         check._is_probe = True
@@ -213,12 +220,12 @@ class Retrying:
             await check._attempt(is_check=True)
         except Failure as failure:
             timed_out = isinstance(failure.error, DeadlineExceededError)
-            return self._blames_provider(failure) and (is_thorough or not timed_out)
+            return self._blames_provider(failure) and (in_load or not timed_out)
         except DeepSeekSearchError:
             pass  # never sent, so nothing is known
         return False
 
 
 def _is_ambiguous(error: DeepSeekSearchError) -> bool:
-    """A fetch's 500 is the answer both for a dead domain and in an outage."""
-    return isinstance(error, PageUnavailableError) and error.status == 500
+    """A fetch's 500 or 504 comes from a dead or slow site, but also in an outage."""
+    return isinstance(error, PageUnavailableError) and error.status in (500, 504)

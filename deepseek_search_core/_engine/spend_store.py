@@ -27,6 +27,10 @@ CREATE TABLE IF NOT EXISTS spend (key TEXT PRIMARY KEY, billed INT, sent INT, ex
 """
 
 
+class StoreUnavailableError(BudgetExceededError):
+    """The count cannot be read, so nothing may be spent until it can."""
+
+
 class Count(NamedTuple):
     billed: int = 0
     """With those in flight."""
@@ -76,8 +80,8 @@ def _change_in_file(
         return True, count
 
 
-def _unreachable(store: str, reason: object, setting: str) -> BudgetExceededError:
-    return BudgetExceededError(
+def _unreachable(store: str, reason: object, setting: str) -> StoreUnavailableError:
+    return StoreUnavailableError(
         f"Nothing is spent, since the spend cap is counted in {store}, which cannot be used: "
         f"{reason}. Check {setting}."
     )

@@ -53,8 +53,8 @@ NAMED_LIMIT = re.compile(r"current QPS: ?(\d{1,6}(?:\.\d+)?)")
 
 def usual_error_type(reply: HttpReply, endpoint: Endpoint) -> ErrorType:
     body = reply.body.strip()
-    if reply.status in (403, 404) and body.startswith(b"<"):
-        return ServiceUnavailableError  # a proxy's or a firewall's page, not the API's answer
+    if reply.status in _ABOUT_THE_PAGE and body.startswith(b"<"):
+        return ServiceUnavailableError  # a gateway's or a firewall's page, not the API's answer
     # An empty 404 comes from a server that has no such endpoint.
     if endpoint == "fetch" and reply.status in _ABOUT_THE_PAGE and (body or reply.status != 404):
         return PageUnavailableError
