@@ -29,20 +29,30 @@ _NOTICES = {
     ),
     "a robot check": lazy_pattern(
         r"(?:verify|verifying|confirm|prove|make sure|know)(?: that)? you(?: are|'re) "
-        r"(?:a |not a )?(?:human|robot|bot)|^are you a (?:robot|human)|^just a moment"
+        r"(?:a |not a )?(?:human|robot|bot)|^are you a (?:robot|human)|^just a moment\W*$"
         r"|checking (?:your browser|if the site connection is secure)|performing security verif"
         r"|detected unusual (?:traffic|activity) from your|complete the (?:security check|captcha)"
-        r"|^sorry, you have been blocked"
+        r"|^sorry, you have been blocked|^making sure you're not a bot"
         r"|请[^，]{0,6}完成[^，]{0,6}验证|完成验证后|(?:拖动|按住)[^，]{0,4}滑块|请输入验证码"
     ),
     "a login notice": lazy_pattern(
         r"(?:^|please |you (?:need|have) to |you must )(?:log|sign) ?in"
         r"(?: or [a-z ]{1,20}?)? to (?:continue|view|see|read|access)\b"
-        r"|^please (?:log|sign) ?in(?: first)?\W*$|you (?:must|need to) be (?:logged|signed) in to"
+        r"|^please (?:log|sign) ?in(?: first)?\W*$"
+        r"|you (?:must|need to) be (?:logged|signed) in to (?:continue|view|see|read|access|do)\b"
         r"|^(?:login|sign[- ]in|authentication) required\W*$"
         r"|请先?登录(?:$|后|，)|登录后(?:才能|即可|可以?)?(?:查看|继续|访问|阅读)"
     ),
 }
+# Real pages have such lines too, so they count only where there is nothing else.
+_FILLER = lazy_pattern(
+    r"(?:loading|please wait|redirecting(?: to \S+)?|home|nginx\S*|reference #\S+"
+    r"|(?:[45]\d\d\W+)?(?:(?:page )?not found|forbidden|access denied|bad gateway"
+    r"|internal server error|service (?:temporarily )?unavailable)"
+    r"|you don't have permission to access .*"
+    r"|(?:log|sign) ?(?:in|up)|e-?mail(?: address)?|username|password|remember me"
+    r"|forgot (?:your )?password|加载中|正在加载|正在跳转)\W*"
+)
 # What stands around a notice, and is no more a page than the notice is.
 _TRIMMINGS = lazy_pattern(
     r"cloudflare|ray id|your (?:browser|connection|request|network|account|ip)|cookies|captcha"
@@ -81,6 +91,9 @@ def stub_reason(title: str, text: str) -> str | None:
             ]
             if len("".join(rest).encode()) < min(100, len(plain.encode()) / 2):
                 return f"only {name}"
+    said = [each for each in sentences if _letters(each) not in titles]
+    if said and all(map(_FILLER().fullmatch, said)):
+        return "only a placeholder, an error notice or a login form"
     return None
 
 
