@@ -47,6 +47,15 @@ def found(content, name="list"):
         f"url\n{A}\n{B}\n".encode("utf-16"),
         f"image,url\n{A}.png,{A}\n{B}.png,{B}\n",
         f"name,page\nNode.js,{A}\nVue.io,{B}\n",
+        f"url|owner\n{A}|Ann\n{B}|Bo\n",
+        f"| Page | Owner |\n|:--|---|\n| {A} | Ann |\n|{B}|Bo|\n",
+        f"Home | {A}\n{B} | About\n",
+        f'url,owner\n"{A}\n{B}",Ann\n',
+        f'url,owner\n{A} (old),Ann\n"{B} is new",Bo\n',
+        f"网址，标题\n{A}，首页\n{B}（关于）\n",
+        f"example.com/a\n# {A}/off\n[B]({B})\n\n- setup.py\n- Socket.IO\n",
+        f"- [A]({A}#install)\n- {B}#usage",
+        RSS.replace(A, f"{A}#v2"),
         SITEMAP,
         "\n" + SITEMAP,
         gzip.compress(SITEMAP.encode()),
@@ -68,11 +77,33 @@ def test_each_format_gives_its_urls_and_nothing_else(content):
         [f"{A},b", f"{A};jsessionid=1", B],
         ["https://example.com/wiki/Tide_(sea)", "https://example.com/annual report.pdf"],
         [f"https://archive.example.com/2020/{A}", f"https://example.com/?to={B}"],
+        ["https://example.com/item/你好，世界（电影）", "https://example.com/?fonts=a|b"],
         ["example.com", "例子.中国/潮", "example.com:8443/a.txt"],
     ],
 )
 def test_punctuation_inside_a_url_stays(urls):
     assert found("\n".join(urls)) == urls
+
+
+def test_markdown_does_not_cut_a_url_at_underscores():
+    urls = [f"{A}/__init__.html", f"{A}/_b_/c", f"{B}/_d", f"{B}/__e", f"{B}/#/route"]
+    assert found("**{}** and {}\n\n<{}> [x]({}) [y]({})".format(*urls), "list.md") == urls
+
+
+@pytest.mark.parametrize(
+    ("line", "whole"),
+    [
+        ("ASP.NET guide", True),
+        ("setup.py", True),
+        (f"{B}|About", False),
+        ("example.com/b,About us,Bo", False),
+        ("htps://example.com/b", False),
+    ],
+)
+def test_a_line_that_is_no_clear_url_is_not_sent(line, whole):
+    listed = read(f"{A}\n{line}\n{A}/2\n")
+    assert [entry.url for entry in listed.entries] == [A, f"{A}/2"]
+    assert (list(listed.failures), listed.whole) == (["Line 2 of list"], whole)
 
 
 def test_a_cell_that_is_not_a_url_is_called_that():
@@ -101,6 +132,8 @@ def test_a_cell_that_is_not_a_url_is_called_that():
         (f"url,owner\n{A},Zoë".encode("cp1252"), "Line 2 .* not UTF-8"),
         ("name,owner\nHome,Ann\n", "does not look like a list of URLs"),
         ("# nothing yet\n", "No URLs"),
+        ("url,owner\n", "No URLs"),
+        ("url,owner\nN/A,Ann\n", 'Row 2 of list: "N/A" is not a URL'),
     ],
 )
 def test_a_list_that_cannot_be_read_gets_one_message(content, cause):
@@ -129,7 +162,7 @@ PIECES = [
 
 @given(
     st.lists(
-        st.sampled_from([*PIECES, "</urlset>", "/", "//[", "//", *',;\t"#- \r\n']), max_size=14
+        st.sampled_from([*PIECES, "</urlset>", "/", "//[", "//", *',;|\t"#- \r\n']), max_size=14
     )
 )
 def test_any_text_gives_urls_or_one_of_our_errors(pieces):

@@ -115,6 +115,10 @@ def test_nothing_is_removed_while_a_sitemap_cannot_be_read(site, tmp_path):
     site.serve("/2.xml", "<urlset><url><loc>", "application/xml")
     report = sync()
     assert (report.removed, list(report.failures), len(store.store)) == ([], [second], 3)
+    for body in ("", "The database is down. See https://example.org/help"):
+        site.serve("/2.xml", body)
+        report = sync()
+        assert (report.removed, list(report.failures)) == ([], [second])
     sitemap(site, "/2.xml")
     assert sync().removed == [site.url("/guide/c")]
 
@@ -123,6 +127,23 @@ def test_nothing_is_removed_while_a_sitemap_cannot_be_read(site, tmp_path):
     assert (sync().removed, len(store.store)) == ([], 3)
     site.serve("/llms.txt", "- [A](/guide/a)")
     assert sync().removed == [site.url("/guide/d")]
+
+
+def test_pages_stay_while_the_robots_txt_that_named_their_sitemap_is_refused(site, tmp_path):
+    def removed():
+        return loader(site).sync(store, state=tmp_path / "state.db").removed
+
+    store = InMemoryVectorStore(FakeEmbeddings(size=2))
+    maps = [
+        sitemap(site, "/sitemap.xml", "/guide/a", "/guide/b"),
+        sitemap(site, "/2.xml", "/guide"),
+    ]
+    site.serve("/robots.txt", "".join(f"Sitemap: {each}\n" for each in maps))
+    assert (removed(), len(store.store)) == ([], 3)
+    site.serve("/robots.txt", status=403)
+    assert removed() == []
+    sitemap(site, "/sitemap.xml", "/guide/a")
+    assert removed() == [site.url("/guide/b")]
 
 
 def test_a_sitemap_index_in_a_file_is_followed(site, tmp_path):

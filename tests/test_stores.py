@@ -115,3 +115,14 @@ async def test_async_sync_replaces_chunks_too(fast_vendor, framework, kind, tmp_
         fast_vendor.add_page(A, text)
         report = await store.loader([A]).async_sync(target, state=tmp_path / "state.db")
     assert (report.unchanged, texts(store)) == ([A], ["a2"])
+
+
+def test_a_tables_columns_are_stored_and_replace_nothing(fast_vendor, new_store, tmp_path):
+    store = new_store()
+    fast_vendor.add_page(A, "a1")
+    loader = store.loader(url_file=f"url,text,id,vector,pk,Page owner\n{A},t,i,v,p,o".encode())
+    assert store.sync(loader, tmp_path / "state.db").added == [A]
+    assert store.sync(loader, tmp_path / "state.db").unchanged == [A]
+    [(text, metadata)] = store.chunks()
+    kept = [metadata[key] for key in ("list_text", "id", "list_vector", "list_pk", "Page owner")]
+    assert (text, kept) == ("a1", list("tivpo"))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 from urllib.parse import urljoin
 
@@ -17,6 +18,16 @@ _BARE = re.compile(
     re.IGNORECASE,
 )
 _LASTMOD = re.compile(r"last[ _-]?mod(?:ified)?", re.IGNORECASE)
+# A mistyped address, or a spreadsheet's error such as `#REF!`.
+_DAMAGED = re.compile(r"://|^#[A-Z]")
+
+
+class Rank(IntEnum):
+    """A list of a lower rank may name fewer pages than one above it that is missing tonight."""
+
+    LLMS_TXT = 0
+    GUESSED_SITEMAP = 1
+    NAMED = 2
 
 
 class NotAListError(InvalidRequestError):
@@ -48,17 +59,17 @@ class UrlList:
     """Cells that are not URLs, and lists that could not be read."""
     whole: bool = True
     """False if a page may still belong although it is not here."""
-    is_second_best: bool = False
-    """True for a site's `llms.txt`, which may name fewer pages than a sitemap that is missing."""
+    rank: Rank = Rank.NAMED
 
     def extend(self, other: "UrlList") -> None:
         self.entries += other.entries
         self.failures |= other.failures
         self.whole &= other.whole
-        self.is_second_best |= other.is_second_best
+        self.rank = min(self.rank, other.rank)
 
     def refuse(self, place: str, text: str, problem: str = "is not a URL") -> None:
         self.failures[place] = InvalidRequestError(f'{place}: "{one_line(text, 80)}" {problem}.')
+        self.whole &= not _DAMAGED.search(text)
 
 
 def resolved(link: str, base: str) -> str:
@@ -78,5 +89,7 @@ def starts_as_url(text: str) -> bool:
     if has_scheme(text):
         return True
     bare = _BARE.match(unwrap(text))
-    # `.md` is a country's domain too, but in a list it is nearly always a file.
-    return bool(bare and (bare["path"] or not (is_file_name(bare[0]) or bare["ending"] == "md")))
+    if not bare:
+        return False
+    # `.md` and `.py` are countries' domains too, but in a list they are nearly always files.
+    return bool(bare["path"]) or not (is_file_name(bare[0]) or bare["ending"] in ("md", "py"))

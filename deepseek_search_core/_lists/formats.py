@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from .._errors import InvalidRequestError
 from .._sanitize import one_line
-from .entries import NotAListError, NoUrlsError, UrlList
+from .entries import NotAListError, NoUrlsError, UrlList, starts_as_url
 from .lines import read_lines
 from .markdown import read_markdown
 from .tables import read_table, table_delimiter
@@ -60,7 +60,7 @@ def _decoded(data: bytes, name: str) -> str:
             _refuse(name, kind)
     text = data.decode(json.detect_encoding(data), "replace")
     if "\0" in text:
-        _refuse(name, "not text")
+        _refuse(name, "a binary file")
     return text
 
 
@@ -71,6 +71,9 @@ def _parsed(text: str, name: str, base: str | None) -> UrlList:
             return read_xml(text, name, base)
         if _HTML.search(start):
             _refuse(name, "an HTML page")
+    if start and ending.endswith(".xml") and not starts_as_url(start):
+        # Such as a server's error message, whose links are not the site's pages.
+        raise NotAListError(f'{name} is not XML. It starts "{one_line(start, 80)}".')
     if re.match(r'\{\s*"|\[\s*["{\[]', start):
         return read_lines("\n".join(_json_strings(text, name)), name)
     if ending.endswith((".md", ".markdown")) or (

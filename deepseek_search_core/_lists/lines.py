@@ -10,9 +10,13 @@ _BULLET = re.compile(r"(?:[-*+•]|\d{1,6}[.)])\s+(?:\[[ x]\]\s+)?|\d{1,6}、")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//\s)")
 _NOTE = re.compile(r"\s[-–—|]{1,2}\s|\s\(")
 # A comma may be part of a URL, so it separates only before a space or another URL.
-_GAP = re.compile(r"\s+|(?<=[,;|，；、：（])(?=[\"']?https?://)|(?<=\w:)(?=https?://)")
+# Chinese needs no space, but its marks are part of a URL only among Chinese words.
+_GAP = re.compile(
+    r"\s+|(?<=[,;|，；、：（])(?=[\"']?https?://)|(?<=\w:)(?=https?://)|(?<=[!-~])[，；、。（]"
+)
 _FILE_WITH_SPACES = re.compile(r"https?://[^/\s]+/[^,;:]*\.(?:pdf|html?|docx?|txt)", re.IGNORECASE)
 _COLUMNS = re.compile(r"[^?]*?[,;][^\W\d_]")
+_BARRED = re.compile(r"[^?#]*\|")
 
 
 def read_lines(text: str, name: str) -> UrlList:
@@ -22,8 +26,9 @@ def read_lines(text: str, name: str) -> UrlList:
         if not re.search(r"\w", line):
             continue
         place, urls = f"Line {number} of {name}", urls_in(line)
-        if len(urls) == 1 and _COLUMNS.match(urls[0]) and re.search(r"\s\w", _before_note(line)):
+        if len(urls) == 1 and _may_be_a_row(urls[0], line):
             listed.refuse(place, line, "may be a URL or a table's row. Give a table a header")
+            listed.whole = False
         elif urls:
             listed.entries += map(Entry, urls)
         elif not (line.endswith((":", "：")) or (not listed.entries and _is_heading(line))):
@@ -38,6 +43,12 @@ def urls_in(line: str) -> list[str]:
     return _urls(_before_note(line)) or [url for url in _urls(line) if has_scheme(url)][:1]
 
 
+def _may_be_a_row(url: str, line: str) -> bool:
+    return bool(
+        _BARRED.match(url) or (_COLUMNS.match(url) and re.search(r"\s\w", _before_note(line)))
+    )
+
+
 def _before_note(line: str) -> str:
     return _NOTE.split(line, maxsplit=1)[0].strip()
 
@@ -50,8 +61,13 @@ def _urls(text: str) -> list[str]:
     # Among other words, only a scheme tells `example.com` from `Node.js`.
     if all(map(starts_as_url, words)):
         return words
-    first = words[:1] if starts_as_url(words[0]) else []
-    return [word for word in words if has_scheme(word)] or first
+    return [word for word in words if has_scheme(word)] or [*filter(is_typed_address, words[:1])]
+
+
+def is_typed_address(word: str) -> bool:
+    """Among prose, a host with capitals is a name, such as `ASP.NET` or `Amazon.com`."""
+    host = word.partition("/")[0]
+    return starts_as_url(word) and host == host.lower()
 
 
 def _trimmed(word: str) -> str:

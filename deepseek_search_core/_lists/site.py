@@ -10,7 +10,7 @@ from .._engine.runtime import in_thread
 from .._errors import DeepSeekSearchError, InvalidRequestError, PageUnavailableError
 from .._local.reader import Download, Reader
 from .._request.urls import hit_url, host_of, shown_url
-from .entries import NotAListError, NoUrlsError, UrlList, resolved
+from .entries import NotAListError, NoUrlsError, Rank, UrlList, resolved
 from .formats import MAX_BYTES, read_list
 
 _MOST_SITEMAPS, _DEEPEST_INDEX = 500, 3
@@ -45,11 +45,11 @@ class SiteLists:
         named = await self._robots_sitemaps(f"{origin}/robots.txt")
         listed = await self.follow(UrlList(sitemaps=named))
         if not listed.entries:
-            listed.extend(
-                await self._first(it + name for it in folders for name in _USUAL_SITEMAPS)
-            )
+            listed.rank = Rank.GUESSED_SITEMAP
+            sitemaps = [folder + name for folder in folders for name in _USUAL_SITEMAPS]
+            listed.extend(await self._first(sitemaps))
         if not listed.entries:
-            listed.is_second_best = True
+            listed.rank = Rank.LLMS_TXT
             listed.extend(await self._first(f"{folder}llms.txt" for folder in folders))
         if not listed.entries:
             feeds = [folder + name for folder in folders for name in _USUAL_FEEDS]
@@ -135,11 +135,13 @@ class SiteLists:
         return await self._reader.read(url, max_bytes=MAX_BYTES, seconds=_SECONDS)
 
     async def _parse(self, download: Download) -> UrlList:
+        name = shown_url(download.url)
+        if not download.body.strip():
+            raise NotAListError(f"{name} is empty.")
         try:
-            name = shown_url(download.url)
             return await in_thread(lambda: read_list(download.body, name, download.url))
         except NoUrlsError:
-            return UrlList(whole=bool(download.body.strip()))
+            return UrlList()
 
     def _in_scope(self, listed: UrlList) -> UrlList:
         entries, listed.entries = listed.entries, []

@@ -12,7 +12,7 @@ from .lines import urls_in
 
 _Row = tuple[int, list[str]]
 
-_DELIMITERS = "\t;,"
+_DELIMITERS = "\t;,|"
 _SAMPLE_CHARS = 100_000
 _URL_NAME = re.compile(r"urls?|links?|address|loc|href|网址|链接", re.IGNORECASE)
 # What follows a comma inside a URL: `Paris,_Texas`, `@48.85,2.35`, `w_90,h_90/a`.
@@ -55,14 +55,14 @@ def read_table(text: str, delimiter: str, name: str) -> UrlList:
 
 
 def _rows(text: str, delimiter: str, name: str, *, strict: bool = False) -> list[_Row]:
-    """The rows that are neither empty nor comments, each with its line number."""
+    """The rows that are not empty, rules or comments, each with its line number."""
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows: list[_Row] = []
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if any(cells) and not re.match(r"#\s+\S|#https?:|```", cells[0]):
+            if "".join(cells).strip("-:") and not re.match(r"#\s+\S|#https?:|```", cells[0]):
                 rows.append((reader.line_num, cells))
     except csv.Error as error:
         raise InvalidRequestError(
@@ -78,9 +78,9 @@ def _score(rows: list[_Row], delimiter: str, name: str) -> int:
     header, body = _split_header(rows)
     body = [row for row in body if any(map(starts_as_url, row[1]))]
     clean = [cells for _, cells in body if len(cells) > 1 and any(map(_is_only_url, cells))]
-    if len(header) > 1 and clean and (len(clean) * 2 >= len(body) or _is_named(header)):
+    if len(header) > 1 and (_is_named(header) or (clean and len(clean) * 2 >= len(body))):
         return len(clean) + len(rows)
-    if not body or len(clean) < len(body) * 0.8:
+    if not body or len(clean) < len(body) * 0.8 or delimiter == "|":
         return 0
     others = [cell for cells in clean for cell in cells if not starts_as_url(cell)]
     if not any(others) and not name.lower().endswith((".csv", ".tsv")):
@@ -139,7 +139,7 @@ def _url_column(names: list[str], rows: list[_Row], name: str) -> int:
     # A note that links somewhere does not make its column a rival.
     common = [at for at in possible if possible[at] * 2 > max(possible.values())]
     for columns in (
-        [at for at in possible if _URL_NAME.fullmatch(names[at])],
+        [at for at in possible or range(len(names)) if _URL_NAME.fullmatch(names[at])],
         [at for at in common if certain[at]],
         common,
     ):

@@ -8,6 +8,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
 
 from .._errors import InvalidRequestError
+from .._request.urls import without_anchor
 from .._sanitize import one_line
 from .entries import Entry, NotAListError, UrlList, has_scheme, resolved
 
@@ -32,7 +33,7 @@ def read_xml(text: str, name: str, base: str | None) -> UrlList:
             else:
                 # RSS's pubDate is left out, since it stays as it is when a page is edited.
                 lastmod = _text(item, "lastmod") or _text(item, "updated")
-                listed.entries.append(Entry(url, lastmod or None))
+                listed.entries.append(Entry(without_anchor(url), lastmod or None))
     except DefusedXmlException:
         raise InvalidRequestError(f"{name} declares XML entities, which are not read.") from None
     except ParseError as error:

@@ -123,8 +123,13 @@ def is_file_name(typed: str) -> bool:
 
 
 def page_key(url: str) -> str:
-    """Like `normalised`, but anchors within one page are one too. Routes (`#/x`) stay apart."""
-    return _ANCHOR.sub("", normalised(url))
+    """Like `normalised`, but anchors within one page are one too."""
+    return without_anchor(normalised(url))
+
+
+def without_anchor(url: str) -> str:
+    """The page that a link to a section is on. Routes (`#/x`) are pages, and stay."""
+    return _ANCHOR.sub("", url)
 
 
 def is_listed(host: str, hosts: Collection[str]) -> bool:

@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from .._engine.runtime import in_thread
 from .._errors import DeepSeekSearchError, InvalidRequestError
-from .._lists.entries import Entry, UrlList, has_scheme
+from .._lists.entries import Entry, Rank, UrlList, has_scheme
 from .._request.urls import normalised, public_url
 from ._records import OWN_KEYS
 
 if TYPE_CHECKING:
     from .._lists.site import SiteLists
     from ._loader import LoaderOptions
+
+# LangChain's Milvus keeps metadata in the same row as these fields of its own.
+_TAKEN = OWN_KEYS | {"text", "vector", "pk"}
 
 
 @dataclass
@@ -22,7 +25,7 @@ class Inputs:
     """Each page once, by its normalised URL."""
     failures: dict[str, DeepSeekSearchError] = field(default_factory=dict)
     whole: bool = True
-    is_second_best: bool = False
+    rank: Rank = Rank.NAMED
     blanks: dict[str, Any] = field(default_factory=dict)
     """An empty value of the right type for each key that any page was given."""
 
@@ -40,7 +43,7 @@ async def read_inputs(options: "LoaderOptions") -> Inputs:
         site = public_url(options.site, options.client.settings.private_hosts)
         listed.extend(await _site_lists(options).discover(site))
 
-    inputs = Inputs({}, listed.failures, listed.whole, listed.is_second_best)
+    inputs = Inputs({}, listed.failures, listed.whole, listed.rank)
     for entry in listed.entries:
         key = normalised(url) if (url := address(entry.url, options)) else entry.url
         given = _beside_ours(entry.metadata or {})
@@ -63,7 +66,7 @@ def address(url: str, options: "LoaderOptions") -> str | None:
 
 
 def _beside_ours(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"list_{key}" if key in OWN_KEYS else key: it for key, it in metadata.items()}
+    return {f"list_{key}" if key in _TAKEN else key: it for key, it in metadata.items()}
 
 
 async def _from_file(file: str | bytes, options: "LoaderOptions") -> UrlList:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._engine.jobs import Job, in_order
 from .._errors import DeepSeekSearchError, InvalidRequestError
-from .._lists.entries import Entry
+from .._lists.entries import Entry, Rank
 from ._either import Calls
 from ._inputs import Inputs, read_inputs
 from ._progress import Progress
@@ -31,6 +31,11 @@ T = TypeVar("T")
 _TRUSTED_SECONDS = 30 * 24 * 3600  # sitemaps lie
 _RESUMED_SECONDS = 20 * 3600  # so that the next night's run is a new one
 _FULLNESS = {"summary": 0, "indexed_text": 1, "page": 2}
+_ORIGINS: dict[Rank, Origin] = {
+    Rank.NAMED: "list",
+    Rank.GUESSED_SITEMAP: "guessed sitemap",
+    Rank.LLMS_TXT: "second-best list",
+}
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ class _Run:
         self._options, self._inputs, self._state = options, inputs, state
         self._progress, self._calls = progress, calls
         self._sources, self._job = Sources(options, fresh=True), Job(is_load=True)
-        self._origin: Origin = "second-best list" if inputs.is_second_best else "list"
+        self._origin = _ORIGINS[inputs.rank]
         self._now = time.time()
         self._paid = state.done_since(self._now - _RESUMED_SECONDS)
         self._urls = {key: entry.url for key, entry in inputs.entries.items()}
@@ -106,10 +111,9 @@ class _Run:
     def _gone(self, allow_mass_removal: bool) -> list[str]:
         if self._options.queries or not self._inputs.whole:
             return []
-        known = self._state.keys("second-best list")
         # A page has not left a sitemap just because the sitemap is not there tonight.
-        if self._origin == "list" or allow_mass_removal:
-            known += self._state.keys("list")
+        ranks = [rank for rank in Rank if rank <= self._inputs.rank or allow_mass_removal]
+        known = [key for rank in ranks for key in self._state.keys(_ORIGINS[rank])]
         gone = [key for key in known if key not in self._urls]
         if len(gone) * 2 > len(known) and not allow_mass_removal:
             raise InvalidRequestError(

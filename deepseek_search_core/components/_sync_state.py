@@ -12,7 +12,7 @@ from typing import Literal
 from .._errors import ConfigurationError
 from ._records import Record
 
-Origin = Literal["list", "second-best list", "search"]
+Origin = Literal["list", "guessed sitemap", "second-best list", "search"]
 
 _APPLICATION, _VERSION = 0x44535953, 1
 _SCHEMA = f"""
@@ -49,7 +49,7 @@ class PageState:
     checked: float
     recheck: bool
     fingerprint: str | None = None
-    """Of the text, metadata and splitter that `copy` was made from."""
+    """Of the text, metadata and splitter that `copy` was made from. "" after a refusal."""
     copy: str | None = None
 
 

@@ -21,6 +21,7 @@ from ._sync_target import SyncTarget, settings_of
 
 _PAGES_AT_ONCE, _CHUNKS_AT_ONCE, _IDS_AT_ONCE = 64, 256, 500
 _FAILURES_IN_A_ROW = 5
+_REFUSED = ""
 # A store that its owner saves afterwards may come back with copies that were deleted.
 _RETIRED_SECONDS = 30 * 24 * 3600
 
@@ -131,7 +132,10 @@ class Writer:
         return None
 
     def _fail(self, page: PageState, error: Exception) -> None:
-        self._failed_in_a_row += 1
+        # Pages that are refused every night must not pass for a broken store, and block the rest.
+        self._failed_in_a_row += page.fingerprint != _REFUSED
+        self._state.save(replace(page, fingerprint=_REFUSED))
+        self._state.commit()
         if self._failed_in_a_row >= _FAILURES_IN_A_ROW:
             raise error  # it is the store or the embedding model, not the page
         failure = DeepSeekSearchError(f"Could not store the page: {one_line(repr(error), 300)}")
