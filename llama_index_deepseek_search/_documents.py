@@ -51,7 +51,8 @@ def _fields(record: Record, most_chars: int | None) -> dict[str, Any]:
         return [
             key
             for key in record.metadata
-            if key in OWN_KEYS and not (key in shown and is_brief(known.get(key)))
+            if (key in OWN_KEYS or key in record.listed_keys)
+            and not (key in shown and is_brief(known.get(key)))
         ]
 
     return {
@@ -59,5 +60,5 @@ def _fields(record: Record, most_chars: int | None) -> dict[str, Any]:
         "text": record.text,
         "metadata": record.metadata,
         "excluded_embed_metadata_keys": hidden_except("title"),
-        "excluded_llm_metadata_keys": hidden_except("title", "url", "date"),
+        "excluded_llm_metadata_keys": hidden_except("title", "url", "date", *record.listed_keys),
     }

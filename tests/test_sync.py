@@ -186,6 +186,23 @@ def test_a_page_that_the_store_refuses_fails_alone(job):
     assert (job.run().changed, job.fetched) == ([A], [])
 
 
+def test_pages_that_are_always_refused_do_not_block_the_rest(job):
+    *refused, last = more = [f"{A}/{number}" for number in range(7)]
+    for url in more:
+        job.vendor.add_page(url, "ok" if url == last else "no")
+    job.store.refuses = "no"
+    with pytest.raises(OSError, match="refused"):
+        job.run(urls=[A, B, *more])
+    report = job.run(urls=[A, B, *more])
+    assert (report.added, report.removed, list(report.failures)) == ([last], [C], refused)
+
+
+@pytest.mark.parametrize(("cell", "removed"), [("#REF!", []), ("N/A", [C])])
+def test_a_damaged_row_has_not_left_the_list(job, cell, removed):
+    report = job.run(url_file=f"owner,url\nAnn,{A}\nBo,{B}\nCy,{cell}".encode())
+    assert (report.removed, len(report.failures)) == (removed, 1)
+
+
 def test_a_broken_store_raises_and_wastes_no_fetch(new_job):
     new_job.store.refuses = "1"
     with pytest.raises(OSError, match="refused"):
@@ -211,6 +228,11 @@ def test_removing_most_pages_needs_permission(job):
         job.run()
     assert (job.fetched, job.store.texts) == ([], ALL)
     assert job.run(allow_mass_removal=True).removed == [B, C]
+
+
+def test_an_empty_list_of_urls_removes_every_page(job):
+    assert sorted(job.run(urls=[], allow_mass_removal=True).removed) == PAGES
+    assert job.store.texts == []
 
 
 def test_a_page_that_drops_off_a_feed_stays(job, tmp_path):
@@ -366,6 +388,18 @@ def test_an_index_that_was_not_saved_after_a_sync_is_made_good(new_job, tmp_path
     assert sync(index).added == [A]
     found = index.as_retriever(similarity_top_k=9).retrieve("a")
     assert sorted(each.text for each in found) == ["a3", "b1\n\nb2", "c1\n\nc2"]
+
+
+def test_a_long_column_is_stored_but_takes_no_room_in_a_chunk(new_job):
+    index = VectorStoreIndex(
+        [], embed_model=MockEmbedding(4), transformations=[TokenTextSplitter()]
+    )
+    reader = DeepSeekSearchReader(urls={A: {"owner": "Ann", "notes": "word " * 2000}})
+    assert reader.sync(index, state=new_job.state).added == [A]
+    [node] = index.docstore.docs.values()
+    assert len(node.metadata["notes"]) == 10_000
+    assert "owner: Ann" in node.get_content("llm")
+    assert "Ann" not in node.get_content("embed")
 
 
 async def test_an_index_without_vectors_is_synced_too(new_job):

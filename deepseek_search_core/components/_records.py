@@ -43,6 +43,8 @@ class Record:
     id: str
     text: str
     metadata: dict[str, Any]
+    listed_keys: tuple[str, ...] = ()
+    """The keys of the metadata that came from a list, such as a table's other columns."""
 
     def as_dict(self) -> dict[str, Any]:
         """Plain JSON, which a checkpointer can store and LangChain's `Document(**d)` restores."""
@@ -68,9 +70,8 @@ def shaped(record: Record, options: "Options") -> Record:
 def in_namespace(record: Record, namespace: str | None) -> Record:
     if namespace is None:
         return record
-    return Record(
-        _within(namespace, record.id), record.text, record.metadata | {_NAMESPACE: namespace}
-    )
+    metadata = record.metadata | {_NAMESPACE: namespace}
+    return replace(record, id=_within(namespace, record.id), metadata=metadata)
 
 
 def has_text(hit: SearchResult) -> bool:

@@ -86,11 +86,13 @@ class Sources:
     def finished(self, record: Record, key: str, inputs: Inputs) -> Record:
         """Add what the list said of the page, and apply the options."""
         entry = inputs.entries.get(key)
-        record = replace(record, metadata={**record.metadata, **((entry and entry.metadata) or {})})
-        record = shaped(in_namespace(record, self.options.namespace), self.options)
-        if self.options.fill_unknown:
-            record = replace(record, metadata=inputs.blanks | record.metadata)
-        return record
+        blanks = inputs.blanks if self.options.fill_unknown else {}
+        given = (entry and entry.metadata) or {}
+        listed = blanks | {
+            key: it for key, it in given.items() if it is not None or key not in blanks
+        }
+        record = replace(record, metadata=record.metadata | listed, listed_keys=tuple(listed))
+        return shaped(in_namespace(record, self.options.namespace), self.options)
 
     def with_extra(self, record: Record) -> Record:
         if extra := self.options.extra_metadata:
