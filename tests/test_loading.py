@@ -222,3 +222,15 @@ def test_a_lazy_load_keeps_memory_flat(fast_vendor):
     loaded, peak = map(int, run_python(code).split())
     assert loaded == 150_000_000
     assert peak < loaded / 3
+
+
+@pytest.mark.parametrize("kind", [DeepSeekSearchLoader, DeepSeekSearchReader])
+def test_a_misspelt_assignment_is_refused(vendor, kind):
+    with pytest.raises(InvalidRequestError, match="aftr: no such option"):
+        kind().aftr = "2026"
+
+
+def test_a_subclass_may_have_an_attribute_named_like_an_option(vendor):
+    loader = type("Mine", (DeepSeekSearchLoader,), {})()
+    loader.url = "example.com"
+    assert (loader.url, loader.urls) == ("example.com", None)

@@ -1,6 +1,7 @@
 """What every tool, retriever and loader takes: a client, and the search options."""
 
 import copy
+import difflib
 from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
@@ -8,7 +9,7 @@ from pydantic import ConfigDict, Field, SecretStr, SkipValidation, field_validat
 
 from .._client import DeepSeekSearchClient, default_client
 from .._credentials import hiding_secrets
-from .._errors import ConfigurationError
+from .._errors import ConfigurationError, InvalidRequestError
 from .._request.options import SearchOptions
 from .._request.sites import Sites
 from .._validation import as_list, validated
@@ -76,6 +77,8 @@ class Options(SearchOptions):
             # Tried on a copy, as pydantic keeps a value that fails only beside another.
             check = partial(self.__pydantic_validator__.validate_assignment, copy.copy(self))
             changes[name] = getattr(validated(partial(check, name, value), {}), name)
+        elif self.model_config.get("extra") != "allow" and _is_new(self, name):
+            raise InvalidRequestError(f"{name}: no such option")
         for each, checked in changes.items():
             super().__setattr__(each, checked)
 
@@ -108,7 +111,19 @@ class ComponentHolder:
             # A copy, since copies of the adapter hold the same one.
             setattr(held := copy.copy(held), name, value)
             name, value = "component", held
+        elif held is not None and self._is_misspelt(name):
+            raise InvalidRequestError(f"{name}: no such option")
         super().__setattr__(name, value)
+
+    def _is_misspelt(self, name: str) -> bool:
+        """A framework sets attributes of its own, and a user's subclass may give one any name."""
+        if ComponentHolder not in type(self).__bases__ or not _is_new(self, name):
+            return False
+        return bool(difflib.get_close_matches(name, type(self.component).model_fields, cutoff=0.75))
+
+
+def _is_new(owner: object, name: str) -> bool:
+    return not (name.startswith("_") or name in vars(owner) or hasattr(type(owner), name))
 
 
 def _without_none(options: dict[str, Any], kind: type[Options]) -> dict[str, Any]:
