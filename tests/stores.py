@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_text_splitters import CharacterTextSplitter
-from llama_index.core import MockEmbedding, VectorStoreIndex
+from llama_index.core import MockEmbedding, QueryBundle, VectorStoreIndex
 from llama_index.core.node_parser import TextSplitter
 
 from langchain_deepseek_search import DeepSeekSearchLoader
@@ -135,5 +135,6 @@ class LlamaIndexStore:
         self.index.insert_nodes(loader.load_data())
 
     def chunks(self):
-        found = self.index.as_retriever(similarity_top_k=50).retrieve("a")
+        # Not `retrieve`, which in some versions hides chunks that are alike.
+        found = self.index.as_retriever(similarity_top_k=50)._retrieve(QueryBundle("a"))
         return sorted(((it.node.get_content(), it.metadata) for it in found), key=lambda it: it[0])

@@ -71,7 +71,7 @@ def run_python(code, *arguments):
     """Run code in a new process, which must end well and quietly. Returns what it printed."""
     command = python_command(code, *map(str, arguments))
     done = subprocess.run(command, capture_output=True, text=True, timeout=120, cwd=ROOT)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout.strip()
 
 

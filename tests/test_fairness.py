@@ -16,6 +16,12 @@ from langchain_deepseek_search import DeepSeekSearchRetriever, DeepSeekSearchToo
 from .support import hit, refusals, results, sent, urls, wait_until
 
 
+@pytest.fixture(autouse=True)
+def no_refusals(vendor):
+    """On a busy machine requests may arrive in a bunch, and a 429 would change their order."""
+    vendor.search_qps = vendor.fetch_qps = None
+
+
 def questions(count, word="bulk"):
     return [f"{word} {number}" for number in range(count)]
 

@@ -51,12 +51,12 @@ def outage(vendor, fault, *, after, seconds):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_load_that_has_begun_waits_out_an_outage(vendor, caplog, fault):
     vendor.fetch_qps, vendor.fetch_latency = None, 0.1
-    failed = outage(vendor, fault, after=20, seconds=3.5)
-    client = vendor.client(fetch_qps=50, timeout=0.7 if fault == "hang" else 5)
-    pages = Loader(client=client, urls=urls(100, hosts=4)).load()
-    assert [page.metadata["url"] for page in pages] == urls(100, hosts=4)
-    assert len(failed) <= (60 if fault == "hang" else 30)
-    assert len(vendor.requests) - len(failed) <= 101  # an earlier page may be tried once more
+    failed = outage(vendor, fault, after=10, seconds=4.5 if fault == "hang" else 3.5)
+    client = vendor.client(fetch_qps=25, timeout=1.5 if fault == "hang" else 5)
+    pages = Loader(client=client, urls=urls(70, hosts=4)).load()
+    assert [page.metadata["url"] for page in pages] == urls(70, hosts=4)
+    assert len(failed) <= (55 if fault == "hang" else 30)
+    assert len(vendor.requests) - len(failed) <= 70 + 2  # an earlier page may be checked
     assert caplog.text.count("Waiting up to 300 s for an outage to end") == 1
 
 

@@ -81,13 +81,13 @@ def test_ctrl_c_cancels_what_is_queued_and_the_client_goes_on(vendor):
 def test_ctrl_c_stops_a_langchain_batch(vendor):
     vendor.search_latency = 100
     code = """
-        import os, signal, time
+        import os, signal, threading, time
         from deepseek_search_core import DeepSeekSearchClient
         from langchain_deepseek_search import DeepSeekSearchTool
 
-        def interrupt_once(_config, sent=[]):
-            if client.usage.requests >= 5 and not sent:
-                sent.append(os.kill(os.getpid(), signal.SIGINT))
+        def interrupt_once(_config, once=threading.Lock()):
+            if client.usage.requests >= 5 and once.acquire(blocking=False):
+                os.kill(os.getpid(), signal.SIGINT)
             time.sleep(0.05)
             return client
 

@@ -134,7 +134,7 @@ def test_an_assigned_option_is_checked_and_applied(vendor, kind):
     thing = kind(before="2100")
     twin = copy.copy(thing)
     thing.include_domains = "a.com"
-    for name, value in [("after", "soon"), ("after", "2200"), ("min_score", 9)]:
+    for name, value in [("after", "soon"), ("after", "2200"), ("min_score", 9), ("aftr", 1)]:
         with pytest.raises(core.InvalidRequestError):
             setattr(thing, name, value)
     with pytest.raises(core.ConfigurationError, match="assign a client"):
