@@ -66,6 +66,41 @@ def test_labels_are_read_as_models_write_them(written, spell):
     assert cite(answer, READ).text == f"潮汐 tides[[1]]({MOON})[[2]]({SUN})."
 
 
+@pytest.mark.parametrize(
+    "written", ["Source: {}", "So says {}.", "<sup>{}</sup>", "见{}。", "**{}**"]
+)
+def test_a_label_needs_no_brackets(written):
+    assert cite(written.format(A), READ).text == written.format(f"[[1]]({MOON})")
+    invented = cite(written.format("S-00a000"), READ)
+    assert (links(invented.text), invented.unknown) == ([], ["S-00a000"])
+
+
+def test_a_label_linked_to_itself_is_one_citation():
+    assert cite(f"So [{A}]({A}).", READ).text == f"So [[1]]({MOON})."
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("The Sun[2] helps, but the near side is pulled by the Moon[1].", [SUN, MOON]),
+        ("The near side of the Earth is pulled harder[1][2]", [MOON, SUN]),
+        ("Read x[1] or sys.argv[2]. The Moon pulls on the near side[1].", [MOON]),
+        ("The Moon pulls on the near side [1]. The far side of the Earth is sides[1].", [MOON]),
+        ("The second one is items[1].", []),
+        ("Use sides[1] for the near side of the Earth.", []),
+    ],
+)
+def test_a_number_straight_after_a_word_cites_if_that_is_the_answers_style(answer, expected):
+    documents = [Document(text, metadata={"url": url}) for url, text in [(MOON, TIDES), (SUN, "")]]
+    assert links(cite(answer, documents).text) == expected
+
+
+@pytest.mark.parametrize("above", ["## Tides\n", "Boats rest.\n\n", ""])
+def test_a_quote_holds_no_gap_mark(above):
+    read = messages(source(MOON, f"{above}[…]\n{SPRING}\n[…]"))
+    assert cite(f"Spring tides are twice a month [{A}].", read).citations[0].quote == SPRING
+
+
 def test_what_else_the_brackets_held_stays():
     assert cite(f"So [{A}, table 2].", READ).text == f"So [[1]]({MOON}) (table 2)."
 
@@ -79,6 +114,7 @@ def test_what_else_the_brackets_held_stays():
         f"Unclosed:\n````\n```\n[{A}]",
         f"Indented:\n\n    print([{A}], [1])",
         "x[0], items[1], grid[1][2], f(x)[1], [0, 1], [1.5], [1:2], [2026], (1) and [1](https://c.com)",
+        f"See https://c.com/a_{A} and [the page {A}](https://c.com), or order part S-123456.",
         "An (S-shaped) [S-curve], a form (S-1), a missile (S-400) and (part no. S-123456).",
     ],
 )

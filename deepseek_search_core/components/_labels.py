@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from .._request.urls import hit_url, page_key
@@ -19,6 +19,8 @@ _LABEL = re.compile(
     rf"(?<![0-9a-z/=-])S{_GAP}(?P<dash>[{_DASHES}])(?P<code>(?:{_GAP}[0-9a-z]){{4,8}})(?![0-9a-z])",
     re.IGNORECASE,
 )
+# Addresses and the text of links are matched only to be passed over.
+_BARE = re.compile(rf"https?://[!-~]++|\[[^\[\]\n]*+\]\(|{_LABEL.pattern}", re.IGNORECASE)
 _WELL_FORMED = re.compile("S-[0-9a-f]{6}")
 _ONLY_GLUE = re.compile(f"{_GLUE}*+", re.IGNORECASE)
 _INSIDE = rf"[^{_SQUARE}{_ROUND}{_CLOSERS}\n]"
@@ -27,7 +29,7 @@ _GROUP = re.compile(
     rf"(?P<double>\[(?=\[))?\\?(?P<opener>[{_SQUARE}{_ROUND}])(?P<inside>{_INSIDE}++)[{_CLOSERS}]"
     r"(?(double)\])"
     # A model may link the label itself, to an address of its own.
-    r"(?P<target>(?<=\])\((?:https?://|#)(?:[^()\n]|\([^()\n]*+\))*+\))?"
+    r"(?P<target>(?<=\])\((?:(?P=inside)|(?:https?://|#)(?:[^()\n]|\([^()\n]*+\))*+)\))?"
 )
 _NUMBER = re.compile(
     r"(?P<day>\d{4}-\d\d-\d\d|undated)|(?P<first>\d++)(?: ?[-–] ?(?P<last>\d++))?", re.IGNORECASE
@@ -35,24 +37,33 @@ _NUMBER = re.compile(
 _NAMES_A_SOURCE = re.compile("source|来源|资料", re.IGNORECASE)
 # What stands before the bracket of `x[1]` or `f(x)[1]`.
 _SUBSCRIPTED = re.compile(r"[0-9A-Za-z_)\]]")
+# Of those, what no sentence would end in: `x`, `my_list`, `sys.argv`, `f(x)` and `grid[0]`.
+_CODE = re.compile(r"(?:\b[a-z]|_\w*|[a-z]\.[a-z]\w*|\w\([^()]*\)|\])\Z", re.ASCII)
+_LONGEST_NAME = 40
 _LONGEST_RANGE = 50
 
 
 @dataclass(frozen=True)
 class Mention:
-    """One pair of brackets in an answer that cites."""
+    """One pair of brackets in an answer that cites, or a label that has none."""
 
     start: int
     end: int
     labels: list[str]
-    remark: str
+    remark: str = ""
     """What else the brackets held, such as a date."""
+    may_be_index: bool = False
+    """It is a number straight after a word, as in both `Moon[1]` and `items[1]`."""
 
 
 def label_for(url: str) -> str:
     """The label of a page, such as `S-3f9a2c`. Every spelling of an address gives the same one."""
     # Saved conversations hold labels, so a change here would split each page in two.
     return "S-" + hashlib.sha256(page_of(url).encode(errors="replace")).hexdigest()[:6]
+
+
+def is_label(text: str) -> bool:
+    return bool(_WELL_FORMED.fullmatch(text))
 
 
 def page_of(url: str) -> str:
@@ -72,25 +83,48 @@ def without_labels(web_text: str) -> str:
             inside[label.start("dash")] = "_"
         return "(" + "".join(inside)
 
-    return _OPENED.sub(disarm, web_text)
+    def disarm_bare(found: re.Match[str]) -> str:
+        # Six digits are more likely a part number, which must reach the model as it is.
+        if not is_label(_spelling(found)) or found["code"].isdigit():
+            return found[0]
+        return found[0].replace(found["dash"], "_")
+
+    if not _LABEL.search(web_text):
+        return web_text
+    return _BARE.sub(disarm_bare, _OPENED.sub(disarm, web_text))
 
 
-def mentions(prose: str, *, numbered: bool) -> Iterator[Mention]:
+def mentions(prose: str, known: Container[str], *, numbered: bool) -> Iterator[Mention]:
     """Find the citations in an answer. `[2]` is one only if the sources were `numbered`."""
-    last_end = 0
+    done = 0
+    for bracketed in (*_in_brackets(prose, numbered=numbered), None):
+        for found in _BARE.finditer(prose, done, bracketed.start if bracketed else len(prose)):
+            label = _spelling(found)
+            if is_label(label) and (label in known or not found["code"].isdigit()):
+                yield Mention(*found.span(), [label])
+        if bracketed:
+            yield bracketed
+            done = bracketed.end
+
+
+def _in_brackets(prose: str, *, numbered: bool) -> Iterator[Mention]:
+    last = Mention(0, 0, [])
     for group in _GROUP.finditer(prose):
         inside = group["inside"].removesuffix("\\")
         is_square = group["opener"] not in _ROUND
-        start = group.start()
-        is_index = start > last_end and _SUBSCRIPTED.match(prose, start - 1)
+        start, end = group.span()
         labels, remark = _read_labels(inside, is_square=is_square)
+        may_be_index = False
         if not labels and numbered:
-            is_plain = is_square and not is_index and not group["target"]
-            if is_plain or _NAMES_A_SOURCE.search(inside):
+            if _NAMES_A_SOURCE.search(inside):
                 labels, remark = _read_numbers(inside)
+            elif is_square and not group["target"]:
+                is_attached = start > last.end and bool(_SUBSCRIPTED.match(prose, start - 1))
+                may_be_index = is_attached or (start == last.end and last.may_be_index)
+                if not (is_attached and _CODE.search(prose, max(0, start - _LONGEST_NAME), start)):
+                    labels, remark = _read_numbers(inside)
         if labels:
-            last_end = group.end()
-            yield Mention(start, last_end, labels, remark)
+            yield (last := Mention(start, end, labels, remark, may_be_index))
 
 
 def _labels_in(inside: str) -> list[re.Match[str]]:
@@ -100,14 +134,14 @@ def _labels_in(inside: str) -> list[re.Match[str]]:
 
 
 def _spelling(label: re.Match[str]) -> str:
-    return "S-" + re.sub(f"[{UNSEEN}]", "", label["code"]).lower()
+    return "S-" + re.sub(f"[{UNSEEN}]", "", label["code"] or "").lower()
 
 
 def _read_labels(inside: str, *, is_square: bool) -> tuple[list[str], str]:
     labels = list(map(_spelling, _labels_in(inside)))
     # A garbled label is still reported, but "(S-shaped)" and "[S-curve]" are words.
     garbled = is_square and any(len(each) == 8 or not each[2:].isalpha() for each in labels)
-    if not garbled and not any(map(_WELL_FORMED.fullmatch, labels)):
+    if not garbled and not any(map(is_label, labels)):
         return [], ""
     rest = [part for part in _LABEL.split(inside)[::3] if not _ONLY_GLUE.fullmatch(part)]
     return labels, ", ".join(part.strip(" ,;:|†，、；：") for part in rest)

@@ -12,7 +12,7 @@ from .._text.words import fold, grams, unspaced_run
 
 # A blank line, a gap between extracts, or the start of a heading, list item or table row.
 _BREAK = re.compile(
-    r"\n[^\S\n]*+(?:\n|(?:\.\.\.|\[…\])$|(?=[-*+] |\d+[.)] |[#|]))|\A\[…\]$|^#.*+\n", re.MULTILINE
+    r"\n[^\S\n]*+(?:\n|(?=[-*+] |\d+[.)] |[#|]))|^(?:\.\.\.|\[…\])$|^#.*+\n", re.MULTILINE
 )
 _MAX_QUOTE_CHARS = 400
 _STEM = 5

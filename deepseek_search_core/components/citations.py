@@ -19,6 +19,7 @@ Source = tuple[str, Mapping[str, Any]]
 
 # These bound the work that finding one quote takes.
 _MAX_CLAIMS, _MAX_CLAIM_CHARS = 10, 1000
+_CLOSES_A_SENTENCE = re.compile(r"(?:\[\d+\]){0,9}(?:[.!?](?!\w)|[。！？]|$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,9 @@ def cite(
     documents = list(documents)
     known = _by_label([*sources, *documents])
     known |= {str(number): [each] for number, each in numbered(documents).items()}
-    prose = without_code(answer)
-    found = list(mentions(prose, numbered=bool(documents)))
+    found = list(mentions(without_code(answer), known, numbered=bool(documents)))
+    if any(each.may_be_index for each in found) and not _cites_without_spaces(answer, found, known):
+        found = [each for each in found if not each.may_be_index]
 
     claims: dict[str, list[str]] = {}
     for mention, claim in zip(found, _claims(answer, found), strict=True):
@@ -108,6 +110,23 @@ def _by_label(sources: Iterable[Source]) -> dict[str, list[Source]]:
         for label, each in readings.items()
         if len({page_of(_url(metadata)) for _, metadata in each}) == 1
     }
+
+
+def _cites_without_spaces(
+    answer: str, found: Sequence[Mention], known: Mapping[str, Sequence[Source]]
+) -> bool:
+    """Whether this answer's `word[1]` is a citation, and not code. A model keeps to one style."""
+    if any(answer.endswith(" ", 0, each.start) for each in found):
+        return False
+    closing = [
+        (mention.labels[0], claim)
+        for mention, claim in zip(found, _claims(answer, found), strict=True)
+        if _CLOSES_A_SENTENCE.match(answer, mention.end)
+    ]
+    return any(
+        best_quote((text for text, _ in known.get(label, ())), [claim])
+        for label, claim in closing[:_MAX_CLAIMS]
+    )
 
 
 def _claims(answer: str, found: Sequence[Mention]) -> list[str]:
