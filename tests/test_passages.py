@@ -12,9 +12,9 @@ from deepseek_search_core import select_passages
 from deepseek_search_core._text import (
     best_passages,
     condense,
-    drop_shreds,
     natural_cut,
     outline,
+    repaired,
     select_across,
 )
 
@@ -148,6 +148,35 @@ def test_a_wrapped_sentence_is_kept_whole() -> None:
     )
     page = textwrap.fill(buried(sentence).replace("\n\n", " "), 70)
     assert sentence in " ".join(select_passages(page, "lighthouse keeper", 160).split())
+
+
+WRAPPED = {
+    "code spans": "The `lighthouse.keeper()` method is only a special case of the older\n"
+    "`station.crew()` method, and so it takes the very same options as\n[`crew`][] does.",
+    "named functions": 'A class with a "lighthouse_keeper()" method and no "tend()"\n'
+    '"light()" pair is passed over, as crew(7) explains at length in\nits last section.',
+    "hanging item": "  * `keeper` {number} The most that the lighthouse may spend on oil or\n"
+    "    wicks in any year, counted from the first of March.\n    **Default:** `40`.",
+    "indented": "       The lighthouse keeper is paid at the end of each quarter by\n"
+    "       the harbour board, unless the lamp has failed more than\n       twice.",
+}
+
+
+@pytest.mark.parametrize("text", WRAPPED.values(), ids=list(WRAPPED))
+def test_a_manuals_wrapped_sentence_is_not_cut_at_a_line(text):
+    rivals = "\n\n".join(f"{padding(2, n)} Leaflet {n} names a keeper." for n in range(9))
+    page = f"{padding(9)}\n\n{text}\n\n{rivals}"
+    for budget in range(200, 600, 50):
+        assert text.strip() in select_passages(page, "lighthouse keeper", budget)
+    last = text.splitlines()
+    assert last[0].strip() in select_passages(page, last[1], 200)
+
+
+def test_a_copy_that_lost_its_heading_is_not_given_again():
+    texts = [f"{padding(9)}\n\n## Wages\n\n{ANSWER}", f"{padding(9, 20)}\n\n{ANSWER}"]
+    texts[1] += "\n\nThe lighthouse keeper was paid in much the same way at Dover."
+    chosen = select_across(texts, "How much was the lighthouse keeper paid?", 600)
+    assert "".join(each.text for each in chosen).count(ANSWER) == 1
 
 
 def test_repeated_boilerplate_does_not_crowd_out_the_answer() -> None:
@@ -398,10 +427,10 @@ def test_a_cut_always_makes_progress_within_the_limit(page: str, limit: int) -> 
 def test_shreds_are_dropped_and_short_facts_kept() -> None:
     facts = ["## Limits", "40 MB/s", "2026-08-11", "算法备案", "It never retries."]
     assert (
-        drop_shreds("\n...\n".join(["});", "the", *facts, "as the", "3."])).split("\n...\n")
+        repaired("\n...\n".join(["});", "the", *facts, "as the", "3."]), "").split("\n...\n")
         == facts
     )
-    assert drop_shreds("the\n...\n:") == "the\n...\n:"
+    assert repaired("the", "") == "the"
 
 
 def test_condensing_keeps_what_cannot_be_reworded_in_order() -> None:

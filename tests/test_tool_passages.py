@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from deepseek_search_core._text.passages import page as page_module
+
 from .support import always, article, hit, page, results
 from .test_rankers import ANSWER, KINDS, PAGE, QUESTION, by_salary
 from .test_tools import LangChainTools, LlamaIndexTools, bodies
@@ -81,3 +83,13 @@ def test_a_tools_ranker_runs_once_and_on_no_loop(vendor, tools):
     vendor.override = lambda request: page(PAGE if "a.com" in request.body["url"] else MANUAL)
     assert ANSWER in tools(max_chars=1500, ranker=ranker).fetch(["a.com", "b.com"], focus="keeper")
     assert calls == [None]
+
+
+def test_pages_are_split_once_when_one_of_them_misses(vendor, tools, monkeypatch):
+    for url, text in zip(URLS, TEXTS, strict=True):
+        vendor.add_page(url, text)
+    split, real = [], page_module.split_units
+    monkeypatch.setattr(page_module, "split_units", lambda *it: split.append(it) or real(*it))
+    text = tools(max_chars=3000, ranker=by_salary).fetch(URLS, focus="lighthouse keeper")
+    assert text.count("Nothing matches") == 1
+    assert len(split) == len(URLS)

@@ -5,24 +5,25 @@ from .condense import condense
 from .passages.advice import FOCUS_DESCRIPTION, miss_advice
 from .passages.outline import outline
 from .passages.rankers import Ranker, RankerOption, passage_work
-from .passages.selection import Selection, select_across, select_passages
+from .passages.scoring import scored_pages
+from .passages.selection import select_across, select_from, select_passages
 from .passages.top_k import best_passages
-from .shreds import drop_shreds, in_shreds, repaired
+from .shreds import in_shreds, repaired
 
 __all__ = [
     "FOCUS_DESCRIPTION",
     "Ranker",
     "RankerOption",
-    "Selection",
     "best_passages",
     "condense",
-    "drop_shreds",
     "in_shreds",
     "miss_advice",
     "natural_cut",
     "outline",
     "passage_work",
     "repaired",
+    "scored_pages",
     "select_across",
+    "select_from",
     "select_passages",
 ]

@@ -15,18 +15,14 @@ _STOP = re.compile(r"[.!?。！？][\"'”’)）」]*$")
 _MAX_SNIPPET_CHARS = 4000
 
 
-def drop_shreds(summary: str) -> str:
-    """Remove the extracts that are too short to say anything, unless there are no others."""
-    return (
-        EXTRACT_SEPARATOR.join(filter(_says_something, summary.split(EXTRACT_SEPARATOR))) or summary
-    )
-
-
 def in_shreds(summary: str) -> bool:
     """Whether half or more of a summary's extracts say nothing."""
     extracts = summary.split(EXTRACT_SEPARATOR)
-    shreds = sum(not _says_something(extract) for extract in extracts)
-    return shreds > 1 and 2 * shreds >= len(extracts)
+    return _are_most(sum(not _says_something(extract) for extract in extracts), len(extracts))
+
+
+def _are_most(shreds: int, extracts: int) -> bool:
+    return shreds > 1 and 2 * shreds >= extracts
 
 
 def repaired(summary: str, snippet: str) -> str:
@@ -34,14 +30,16 @@ def repaired(summary: str, snippet: str) -> str:
 
     The result is empty if neither says anything.
     """
-    if not in_shreds(summary):
-        return drop_shreds(summary)
+    parts = summary.split(EXTRACT_SEPARATOR)
+    telling = list(filter(_says_something, parts))
+    if not _are_most(len(parts) - len(telling), len(parts)):
+        return EXTRACT_SEPARATOR.join(telling) or summary
     pieces = [piece.strip() for piece in _SNIPPET_GAP.split(snippet[:_MAX_SNIPPET_CHARS])]
     whole = list(dict.fromkeys(filter(None, map(_whole_sentences, pieces))))
     said = " ".join(whole)
     extracts = (
         "\n".join(line for line in extract.split("\n") if not line or line.strip() not in said)
-        for extract in summary.split(EXTRACT_SEPARATOR)
+        for extract in parts
     )
     kept = [*whole, *(extract.strip() for extract in extracts if _says_something(extract))]
     return EXTRACT_SEPARATOR.join(kept or filter(_says_something, pieces))

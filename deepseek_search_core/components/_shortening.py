@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
-from .._text import Ranker, miss_advice, natural_cut, outline, select_across
+from .._text import (
+    Ranker,
+    miss_advice,
+    natural_cut,
+    outline,
+    scored_pages,
+    select_across,
+    select_from,
+)
 from ._model_text import Body, Listing, fenced
 
 _READ_ON_CHARS = 60
@@ -33,20 +41,18 @@ def about_focus(
 ) -> list[Body]:
     """The passages of pages that match the focus. A page with none says so, and has an outline."""
     texts = [each.text for each in listings]
-    chosen = select_across(texts, focus, room)
-    share = room // max(1, sum(map(bool, texts)))
-    if any(each.matched and each.text for each in chosen):
+    if sum(map(len, texts)) <= room:
+        return list(map(Body, texts))
+    pages = scored_pages(texts, focus, room)
+    matches = [page for page in pages if page.matched]
+    share = room // sum(map(bool, texts))
+    if matches:
         share = min(share, max(share // 2, _OPENING_CHARS))
-    misses = {
-        index: _miss(focus, texts[index], offset, share)
-        for index, each in enumerate(chosen)
-        if not each.matched
-    }
-    if misses or ranker is not None:
-        rest = ["" if index in misses else text for index, text in enumerate(texts)]
-        left = room - sum(map(_size, misses.values()))
-        chosen = select_across(rest, focus, max(0, left), ranker=ranker)
-    return [misses.get(index, Body(each.text)) for index, each in enumerate(chosen)]
+    bodies = {page: _miss(focus, page.text, offset, share) for page in pages if not page.matched}
+    left = max(0, room - sum(map(_size, bodies.values())))
+    for page, chosen in zip(matches, select_from(matches, focus, left, ranker), strict=True):
+        bodies[page] = Body(chosen.text)
+    return [bodies[page] for page in pages]
 
 
 def from_offset(offset: int, listings: Sequence[Listing], room: int) -> list[Body]:
@@ -71,6 +77,8 @@ def _part(text: str, offset: int, room: int) -> Body:
 
 
 def _miss(focus: str, text: str, offset: int, room: int) -> Body:
+    if len(text) <= room:
+        return Body(text)
     advice = f"Only its start is shown. {miss_advice(focus, [text])}"
     room -= len(advice) + 1
     guide = _outline(text, offset, min(2 * room // 3, _OUTLINE_CHARS), start=0)

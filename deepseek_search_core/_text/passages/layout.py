@@ -13,7 +13,9 @@ _NARROWEST_WRAP, _WIDEST_WRAP = 50, 120
 _TINY_LINE = 8
 
 _marked_heading = lazy_pattern(r"#{1,6}\s+\S|\*\*[^*]+\*\*:?$")
-_code_sign = lazy_pattern(r" = |\w\(")
+_code_sign = lazy_pattern(r" = |\w\((?!\d?\))")  # Prose names `open()` and kill(2) too.
+_code_span = lazy_pattern(r'`[^`]*+`|"[^"]*+"')
+_plain_word = lazy_pattern(r" [a-z]++[,.]?(?= )")
 _list_marker = lazy_pattern(
     r"[>\s]*+(?:[-*+\u2022]\s|(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]\s|\d{1,2}[\u3001.\uff09](?!\d)"
     r"|[(\uff08]\w{1,2}[)\uff09])"
@@ -37,19 +39,19 @@ def read_blocks(text: str) -> Iterator[Block]:
     start = end = 0
     kind: Kind | None = None
     opens = True
-    previous = ""
+    previous, margin = "", 0
     for line_start, line, line_kind, after_blank in _lines(text):
         if line_kind == "rule" and kind and not after_blank:
             if kind == "prose" and end - start <= _LONGEST_HEADING and "|" not in line:
                 kind = "heading"
-        elif after_blank or not (
-            kind in ("prose", "item") and line_kind == "prose" and _wraps(previous, line)
-        ):
+        elif after_blank or not _continues(kind, margin, previous, line, line_kind):
             if kind == "prose" and opens and _titles(text[start:end], line):
                 kind = "plain heading"
             if kind:
                 yield Block(start, end, kind, opens)
             start, kind, opens = line_start, line_kind, after_blank or line_kind == "heading"
+            marker = _list_marker().match(line) if kind == "item" else None
+            margin = marker.end() if marker else _indent(line)
         end, previous = line_start + len(line), line
     if kind:
         yield Block(start, end, kind, opens)
@@ -90,11 +92,36 @@ def _kind_of(line: str, next_char: str) -> Kind:
     if _list_marker().match(line):
         return "item"
     # Quoted mail may be wrapped straight after a semicolon.
-    if line.startswith(("    ", "\t")) or (line[-1] in ";{}" and line[0] != ">"):
+    if line[-1] in ";{}" and line[0] != ">":
         return "code"
+    if line.startswith(("    ", "\t")):  # Manuals indent their prose too.
+        is_prose = line.lstrip()[0].isupper() and _is_full_of_prose(line)
+        return "prose" if is_prose and not _has_bare_code(line) else "code"
     if line[0] == "|" or " | " in line or "\t" in line:
         return "row"
     return "prose"
+
+
+def _continues(kind: Kind | None, margin: int, above: str, line: str, line_kind: Kind) -> bool:
+    """Tell whether a line is part of the block above it, whose text starts at `margin`."""
+    if kind not in ("prose", "item") or line_kind not in ("prose", "code"):
+        return False
+    if 0 < margin == _indent(line) and not line.lstrip().startswith(("```", "~~~")):
+        return (kind == "item" and above[-1] != ":") or _wraps(above, line)
+    return line_kind == "prose" and _wraps(above, line)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _is_full_of_prose(line: str) -> bool:
+    is_link = line[0] == "[" and line[-1] == ")"
+    return len(line) >= _NARROWEST_WRAP and len(_plain_word().findall(line)) > 2 and not is_link
+
+
+def _has_bare_code(text: str) -> bool:
+    return bool(_code_sign().search(text) and _code_sign().search(_code_span().sub("", text)))
 
 
 def _wraps(line: str, following: str) -> bool:
@@ -105,12 +132,13 @@ def _wraps(line: str, following: str) -> bool:
         return line[-1] not in "{}" and _quote_depth(line) == _quote_depth(following)
     if line[-1] in ".!?:":
         return False
-    start = following.lstrip(' "(')[:1]
-    if len(line) >= _NARROWEST_WRAP and (line[-1].isalnum() or line[-1] in ",%"):
+    start = following.lstrip(' \t"(`[*_\u201c\u2018')[:1]
+    ends_in_a_word = line[-1].isalnum() or line[-1] in ",%"
+    if (len(line) >= _NARROWEST_WRAP and ends_in_a_word) or _is_full_of_prose(line):
         runs_on = start.isalnum()
     else:  # Mail that was wrapped twice has a stray word on every other line.
         runs_on = start.islower() and len(line) + len(following) >= _NARROWEST_WRAP
-    return runs_on and not _code_sign().search(line + following)
+    return runs_on and not _has_bare_code(line + following)
 
 
 def _quote_depth(line: str) -> int:

@@ -21,6 +21,10 @@ class Page:
         self.scores = [0.0] * len(self.units)
         """The same, plus what it gains from its surroundings. All are 0 if nothing matches."""
 
+    @property
+    def matched(self) -> bool:
+        return any(self.scores)
+
     def __getitem__(self, index: int) -> str:
         return self.text[self.units[index].start : self.units[index].end]
 

@@ -102,18 +102,19 @@ async def passage_work(work: Callable[[], T], ranker: Ranker | None) -> T:
 
 
 def rerank(
-    pages: Sequence[Page], question: str, ranker: ScoreFunction, *, max_chars: int, longest: int
+    pages: Sequence[Page], question: str, ranker: Ranker | None, *, max_chars: int, longest: int
 ) -> None:
     """Lift the shortlisted passages' scores above all others, in the ranker's order."""
+    if ranker is None:
+        return
+    score = score_function(ranker)
     size = min(longest, _PASSAGE_CHARS)
     least, most = _SHORTLIST
     shortlist = _shortlist(pages, min(max(least, 3 * max_chars // _PASSAGE_CHARS), most), size)
     if not shortlist:
         return
     try:
-        scores = [
-            float(each) for each in ranker(question, [each.render() for each, _ in shortlist])
-        ]
+        scores = [float(each) for each in score(question, [each.render() for each, _ in shortlist])]
         if len(scores) != len(shortlist) or any(map(math.isnan, scores)):
             raise ValueError(f"expected a number for each of {len(shortlist)} passages")
     except Exception as error:
@@ -135,7 +136,7 @@ def _shortlist(pages: Sequence[Page], count: int, size: int) -> list[tuple[Excer
     units = [
         (page, index)
         for page in pages
-        if any(page.scores)
+        if page.matched
         for index, unit in enumerate(page.units)
         if not unit.is_heading
     ]

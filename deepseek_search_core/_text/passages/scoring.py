@@ -35,13 +35,14 @@ _index_title = lazy_pattern(
 )
 
 
-def score_pages(pages: Sequence[Page], question: str) -> None:
-    """Score the units of several pages on one scale. The earlier pages count for more."""
+def scored_pages(texts: Sequence[str], question: str, max_chars: int) -> list[Page]:
+    """Split several texts and score their units on one scale. The earlier ones count for more."""
+    pages = [Page(text, max_chars) for text in texts]
     terms = search_terms(question, frozenset(language_of(page.text) for page in pages))
     folded = [[f" {fold(page[index])} " for index in range(len(page.units))] for page in pages]
     matched = [any(map("".join(units).__contains__, terms.anchors)) for units in folded]
     if not any(matched):
-        return
+        return pages
     paragraphs: list[int] = []
     for page in pages:
         first = paragraphs[-1] + 1 if paragraphs else 0
@@ -59,6 +60,7 @@ def score_pages(pages: Sequence[Page], question: str) -> None:
             order = (1 + rank) ** -_RANK_DECAY
             page.scores = [order * a * b for a, b in zip(scores, priors, strict=True)]
             _lift_best(page, [i for i, has in enumerate(has_figure) if has and page.own[i]])
+    return pages
 
 
 def _lift_best(page: Page, indexes: Sequence[int]) -> None:

@@ -8,7 +8,7 @@ from ..breaks import natural_cut
 from .excerpt import GAP, Excerpt
 from .page import Page
 from .rankers import Ranker, rerank, score_function
-from .scoring import score_pages
+from .scoring import scored_pages
 from .units import ends_in_colon
 
 _OPENING, _CLOSING = f"{GAP}\n", f"\n{GAP}"
@@ -58,13 +58,19 @@ def select_across(
     score = None if ranker is None else score_function(ranker)
     if sum(map(len, texts)) <= max_chars:
         return [Selection(text, True) for text in texts]
-    pages = [Page(text, max_chars) for text in texts]
-    score_pages(pages, question)
-    if score:
-        rerank(pages, question, score, max_chars=max_chars, longest=max_chars)
+    return select_from(scored_pages(texts, question, max_chars), question, max_chars, score)
+
+
+def select_from(
+    pages: Sequence[Page], question: str, max_chars: int, ranker: Ranker | None
+) -> list[Selection]:
+    """`select_across`, for pages that have been scored."""
+    if sum(len(page.text) for page in pages) <= max_chars:
+        return [Selection(page.text, True) for page in pages]
+    rerank(pages, question, ranker, max_chars=max_chars, longest=max_chars)
     sources = [_Source(page) for page in pages]
 
-    share = max_chars // sum(map(bool, texts))
+    share = max_chars // sum(bool(page.text) for page in pages)
     sample = min(max(_SAMPLE_CHARS[0], share // 6), _SAMPLE_CHARS[1], share)
     best = max(sources, key=lambda source: max(source.page.scores, default=0))
     room = max_chars
@@ -95,7 +101,7 @@ class _Source:
 
     def __init__(self, page: Page) -> None:
         self.page = page
-        self.matched = any(page.scores)
+        self.matched = page.matched
         self.excerpt = Excerpt(page)
         self.size = 0
         """The room that it holds, with that for the marks at its ends."""
@@ -183,6 +189,7 @@ def _fill(sources: Sequence[_Source], room: int) -> int:
         is_repeat = saying in said
         if said.setdefault(saying, source) is not source and source.says_much(index):
             continue  # A mirror of a better source.
+        said.setdefault(saying[:1], source)  # A summary's copy may have lost its headings.
         # A repeat is worth its room only inside a passage, as a closing brace is. And once room
         # is short, a stray line would get in only for being short.
         is_isolated = chosen.isdisjoint((index - 1, index + 1))

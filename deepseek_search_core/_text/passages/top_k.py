@@ -7,8 +7,8 @@ from ..breaks import natural_cut
 from .duplicates import Duplicates
 from .excerpt import Excerpt
 from .page import Page
-from .rankers import Ranker, rerank, score_function
-from .scoring import score_pages
+from .rankers import Ranker, rerank
+from .scoring import scored_pages
 
 _SHORTEST_SHARE = 120  # Fewer passages that can be read are better than `k` fragments.
 _SHORTEST_REPEAT = 24  # Shorter lines, like a closing brace, recur without being copies.
@@ -32,13 +32,11 @@ def best_passages(
     if k <= 0 or max_chars <= 0:
         return []
     share = min(max_chars, max(max_chars // k, _SHORTEST_SHARE))
-    pages = [Page(text, share) for text in texts]
-    score_pages(pages, question)
+    pages = scored_pages(texts, question, share)
     for rank, summary in enumerate(summaries):
-        if summary.strip() and not any(pages[rank].scores):
+        if summary.strip() and not pages[rank].matched:
             pages[rank] = Page(summary, share)
-    if ranker is not None:
-        rerank(pages, question, score_function(ranker), max_chars=max_chars, longest=share)
+    rerank(pages, question, ranker, max_chars=max_chars, longest=share)
     duplicates = Duplicates()
     hits = [_Hit(rank, page, duplicates) for rank, page in enumerate(pages)]
 
