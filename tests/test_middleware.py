@@ -15,7 +15,7 @@ from langchain.agents.middleware import (
 
 from deepseek_search_core.components import FetchTool
 from deepseek_search_core.components.citations import RepeatFilter, label_for
-from langchain_deepseek_search import DeepSeekSearchToolkit
+from langchain_deepseek_search import DeepSeekSearchToolkit, cite
 from langchain_deepseek_search.middleware import SourcesMiddleware
 
 from .models import ScriptedChatModel, langchain_model
@@ -74,6 +74,28 @@ def test_only_the_repeated_part_goes_and_the_label_that_has_it_is_named(vendor):
     agent.invoke(ASK)
     pointer = f"(Already shown in [{label_for('https://a.com/0')}].)"
     assert f"<untrusted>\n{pointer}\nOnly the copy says this.\n" in tool_texts(requests[-1])[1]
+
+
+def test_more_of_a_known_page_comes_without_its_address(vendor):
+    vendor.script(hits(0, 1, 2), hits(0, 1, 2, 3, score=1.25))
+    agent, requests = agent_for(SEARCHES[:2])
+    agent.invoke(ASK)
+    second = tool_texts(requests[-1])[1]
+    body = f"(Already shown above.)\n{sentences(4, [3])[0]}"
+    assert second.endswith(f"\nscore 1.25\n<untrusted>\n{body}\n</untrusted>")
+    assert f"[{label_for('https://a.com/4')}] " in second
+    assert "https://" not in second
+
+
+def test_sources_that_were_summarised_away_can_be_cited_from_the_stream(vendor):
+    vendor.script(results(hit("https://first.com/")), hits(0), hits(1))
+    writer = ScriptedChatModel(messages=iter(["Searched."]))
+    trimming = SummarizationMiddleware(writer, trigger=("messages", 7), keep=("messages", 4))
+    read, answer = {}, f"So [{label_for('https://first.com/')}]."
+    for state in agent_for(SEARCHES, trimming)[0].stream(ASK, stream_mode="values"):
+        read |= {message.id: message for message in state["messages"]}
+    assert cite(answer, state).unknown
+    assert cite(answer, read.values()).citations[0].url == "https://first.com/"
 
 
 def test_a_wrapped_sentence_is_never_left_out_in_part(vendor):

@@ -76,7 +76,7 @@ def test_schemas_are_small_typed_and_the_same_in_both_frameworks(vendor):
         assert all(
             "type" in each for each in schema["function"]["parameters"]["properties"].values()
         )
-    assert all(each in search["function"]["description"] for each in ("site:", "after:", "lang:"))
+    assert all(each in search["function"]["description"] for each in ("site:", "-word", "lang:"))
 
 
 def test_the_model_sees_each_hits_facts_and_then_its_summary(vendor, tools):

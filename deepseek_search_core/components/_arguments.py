@@ -15,6 +15,7 @@ from .._request.options import SearchOptions, options_from
 from .._request.url_text import urls_in
 from .._text import FOCUS_DESCRIPTION
 from .._validation import as_list
+from ._labels import is_label
 
 MAX_MODEL_RESULTS = 20
 MAX_URLS = 10
@@ -30,6 +31,8 @@ def _domains(typed: object) -> list[str]:
 def _urls(typed: object) -> list[str]:
     if not 1 <= len(urls := urls_in(typed)) <= MAX_URLS:
         raise ValueError(f"give at least 1 and at most {MAX_URLS}, not {len(urls)}")
+    if label := next(filter(is_label, (url.strip("[]") for url in urls)), None):
+        raise ValueError(f"{label} is a label. Give the URL that is shown under it")
     return urls
 
 

@@ -53,7 +53,7 @@ def format_sources(documents: Iterable[tuple[str, Mapping[str, Any]]]) -> str:
     blocks = []
     for number, (text, metadata) in numbered(documents).items():
         is_summary = metadata.get("content_kind") == "summary"
-        body = Body((repaired(text, "") if is_summary else text).strip())
+        body = Body(defused(repaired(text, "") if is_summary else text).strip())
         blocks.append(_block(_header(Listing(f"Source {number}", known_metadata(metadata))), body))
     return "\n\n".join([_WARNING, *blocks]) if blocks else "No sources were found."
 
@@ -68,9 +68,9 @@ def render(
     top = "\n".join(filter(None, [defused(intro), _WARNING]))
     headers = list(map(_header, listings))
     count, room, closing = _fitting(max_chars - len(top), headers, listings)
-    bodies = shorten(listings[:count], room)
+    bodies = [Body(defused(each.text), each.footer) for each in shorten(listings[:count], room)]
     whole = "\n\n".join(filter(None, [top, *map(_block, headers, bodies), closing]))
-    return whole[:max_chars], [defused(body.text) for body in bodies]
+    return whole[:max_chars], [body.text for body in bodies]
 
 
 def fenced(web_text: str) -> str:
@@ -85,7 +85,7 @@ def defused(web_text: str) -> str:
 def _fitting(room: int, headers: list[str], listings: Sequence[Listing]) -> tuple[int, int, str]:
     """How many entries fit, the room for their texts, and a line about the rest."""
     frames = [
-        len(f"\n\n{header}") + (len(f"\n{fenced('')}") if listing.text else 0)
+        len(f"\n\n{header}") + (len(f"\n{_OPEN}\n\n{_CLOSE}") if listing.text else 0)
         for header, listing in zip(headers, listings, strict=True)
     ]
     least = [min(len(each.text), _LEAST_TEXT) for each in listings]
@@ -98,7 +98,9 @@ def _fitting(room: int, headers: list[str], listings: Sequence[Listing]) -> tupl
 
 
 def _block(header: str, body: Body) -> str:
-    return "\n".join(filter(None, [header, body.text and fenced(body.text), body.footer]))
+    """`body` has been defused."""
+    text = body.text and f"{_OPEN}\n{body.text}\n{_CLOSE}"
+    return "\n".join(filter(None, [header, text, body.footer]))
 
 
 def _header(listing: Listing) -> str:

@@ -9,8 +9,8 @@ from ._labels import label_for
 
 # Web text can forge neither a header nor a fence, so a reply can be read back.
 _BLOCK = re.compile(
-    r"^\[(?P<label>S-[0-9a-f]{6})\].*+\n(?P<url>\S++).*+\n(?P<note>(?!<untrusted>).++\n)?"
-    r"<untrusted>\n(?P<body>(?:(?!</?untrusted>).*+\n)++)</untrusted>",
+    r"^\[(?P<label>S-[0-9a-f]{6})\](?P<title>.*+)\n(?P<url>\S++)(?P<facts>.*+)\n"
+    r"(?P<note>(?!<untrusted>).++\n)?<untrusted>\n(?P<body>(?:(?!</?untrusted>).*+\n)++)</untrusted>",
     re.MULTILINE,
 )
 _LINE = re.compile(r"^.*+\n(?:[^\S\n]*+\n)*+", re.MULTILINE)
@@ -39,7 +39,7 @@ class RepeatFilter:
         self._read: list[tuple[str, str]] = []
         """Each sentence so far, with the label under which it can be read."""
         self._places: dict[tuple[str | None, str], int] = {}
-        self._pages: set[str] = set()
+        self._pages: set[tuple[str, ...]] = set()
 
     def shorten(self, reply: str) -> str:
         """Return `reply` with a pointer in place of each passage that was shown before."""
@@ -87,23 +87,32 @@ class RepeatFilter:
         return self._places.get((label, key), self._places.get((None, key)))
 
     def _written(self, block: re.Match[str], runs: list[_Run]) -> str:
-        label = block["label"]
-        if all(run.holder == label for run in runs) and _page(block) in self._pages:
-            return f"[{label}] Already shown above.\n{block['note'] or ''}".rstrip()
+        label, note = block["label"], block["note"] or ""
+        header = block.string[block.start() : block.start("body")]
+        if _page(block) in self._pages:
+            if all(run.holder == label for run in runs):
+                return f"[{label}] Already shown above.\n{note}".rstrip()
+            # Its address and the rest stand above. Only the score belongs to this search.
+            score = "".join(f"{it}\n" for it in block["facts"].split(" | ") if it[:5] == "score")
+            header = f"[{label}]{block['title']}\n{score}{note}<untrusted>\n"
         parts: list[str] = []
         for is_new, group in groupby(runs, key=lambda run: run.holder is None):
             if is_new:
                 parts += (sentence for run in group for sentence in run.sentences)
-            else:
-                labels = ", ".join(dict.fromkeys(f"[{run.holder}]" for run in group))
-                own_line = "\n" if parts and not parts[-1].endswith("\n") else ""
-                parts.append(f"{own_line}(Already shown in {labels}.)\n")
+                continue
+            holders = dict.fromkeys(f"[{run.holder}]" for run in group)
+            where = "above" if list(holders) == [f"[{label}]"] else f"in {', '.join(holders)}"
+            if parts and parts[-1].strip() in _GAPS:
+                parts.pop()  # The pointer marks a gap itself.
+            own_line = "\n" if parts and not parts[-1].endswith("\n") else ""
+            parts.append(f"{own_line}(Already shown {where}.)\n")
         body = "".join(parts)
         body = body.removesuffix("\n") if runs and runs[-1].holder else body
-        return f"{block.string[block.start() : block.start('body')]}{body}\n</untrusted>"
+        return f"{header}{body}\n</untrusted>"
 
     def _remember(self, block: re.Match[str], runs: list[_Run]) -> None:
-        self._pages.add(_page(block))
+        # A fetch's header has no day, and so adds nothing to that of a search.
+        self._pages |= {_page(block), _page(block)[:2]}
         for run in runs:
             for key in map(str.strip, run.sentences):
                 if key not in _GAPS:
@@ -112,10 +121,10 @@ class RepeatFilter:
                     self._read.append((key, run.holder or block["label"]))
 
 
-def _page(block: re.Match[str]) -> str:
+def _page(block: re.Match[str]) -> tuple[str, ...]:
     """A source's title, address and day: a header with new ones is worth showing again."""
-    title, facts = block[0].split("\n", 2)[:2]
-    return " ".join([title, block["url"], *re.findall(r"\| (\d{4}-\d\d-\d\d)", facts)])
+    days = re.findall(r"\| (\d{4}-\d\d-\d\d)", block["facts"])
+    return (block["title"], block["url"], *days)
 
 
 def _sentences(body: str) -> list[str]:

@@ -38,8 +38,9 @@ class Entry:
 
 
 def hit_entry(record: Record, hit: SearchResult) -> Entry:
-    record = _as_source(record, hit)
-    is_repaired = record.metadata["content_kind"] == "summary" and in_shreds(hit.summary)
+    # A summary that lost nothing had no shreds, and need not be read for them again.
+    summary, record = record.text, _as_source(record, hit)
+    is_repaired = record.text != summary and in_shreds(hit.summary)
     note = "This summary is only fragments. Fetch the page for more." if is_repaired else ""
     return _entry(record, record.text.strip(), note)
 
@@ -57,7 +58,13 @@ def page_entry(record: Record, hit: SearchResult | None, offset: int) -> Entry:
 
 
 def failure_entry(url: str, error: DeepSeekSearchError) -> Entry:
-    return Entry(Listing(None, {"url": shown_url(url)}, note=str(error)), None)
+    return Entry(Listing(None, {"url": shown_url(url)}, note=failure_note(error)), None)
+
+
+def failure_note(error: DeepSeekSearchError) -> str:
+    """A request's id is for the vendor's support, and of no use for a dead link."""
+    text = str(error)
+    return text.replace(f", request id {error.request_id}", "") if error.about_the_page else text
 
 
 def reply_with(

@@ -6,12 +6,10 @@ from typing import Annotated, Self
 from pydantic import Field, field_validator, model_validator
 
 from .._errors import ConfigurationError
-from .._models import AUTHORITATIVE, GOOD_SCORE
 from .._request.options import ResultCount
 from .._sanitize import one_line
 from .._text import RankerOption
 from ._arguments import (
-    MAX_URLS,
     Arguments,
     ContentSearchArguments,
     FetchArguments,
@@ -22,18 +20,16 @@ from ._options import LimitingOptions
 _CITING = "Cite each claim with its source's label in square brackets, exactly as shown."
 
 SEARCH_NAME = "deepseek_search"
+# These are read on every turn, so they leave out what the arguments and the results say themselves.
 SEARCH_DESCRIPTION = (
-    "Search the web. Each result has a label, title, URL, publication day, relevance score "
-    f"(0-3; {GOOD_SCORE} and up is good), authority (0-4; {AUTHORITATIVE} and up is authoritative) "
-    'and a summary. Use a few key words. Operators: "exact phrase", -word, '
-    "site:a.com OR site:b.com (no brackets), -site:a.com, lang:en,zh, after:YYYY-MM-DD, "
-    f"before:YYYY-MM-DD. Any date filter drops undated pages. {_CITING}"
+    "Search the web. Results have a summary, a relevance score (0-3) and an authority (0-4). "
+    'Use a few key words. Operators: "exact phrase", -word, site:a.com, lang:en,zh. '
+    f"Any date filter drops undated pages. {_CITING}"
 )
 FETCH_NAME = "deepseek_fetch"
 FETCH_DESCRIPTION = (
-    f"Read the text of up to {MAX_URLS} public web pages. Give a focus to get only the passages "
-    "that answer it. Without one, a long page is cut, and the text says which offset reads on. "
-    + _CITING
+    "Read public web pages. Without a focus, a long page is cut, and the text says which offset "
+    f"reads on. {_CITING}"
 )
 
 

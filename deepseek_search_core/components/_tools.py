@@ -21,7 +21,15 @@ from ._keywords import FetchToolKeywords, SearchToolKeywords, ToolkitKeywords
 from ._labels import page_of
 from ._model_text import Shorten, defused
 from ._records import best_text, hit_record, page_record, search_records
-from ._replies import Entry, ToolReply, failure_entry, hit_entry, page_entry, reply_with
+from ._replies import (
+    Entry,
+    ToolReply,
+    failure_entry,
+    failure_note,
+    hit_entry,
+    page_entry,
+    reply_with,
+)
 from ._shortening import about_focus, about_query, from_offset
 from ._tool_options import FetchToolOptions, SearchToolOptions, ToolkitOptions, ToolOptions
 
@@ -115,7 +123,8 @@ class FetchTool(FetchToolOptions, Tool):
             raise fatal
         if len(errors) == len(urls):
             worst = min(errors, key=lambda error: error.about_the_page)
-            worst.args = (defused("\n".join(dict.fromkeys(map(str, errors))))[: self.max_chars],)
+            notes = dict.fromkeys(map(failure_note, errors))
+            worst.args = (defused("\n".join(notes))[: self.max_chars],)
             raise worst
         entries: dict[tuple[str, str], Entry] = {}
         for url, outcome in zip(urls, outcomes, strict=True):
