@@ -1,5 +1,7 @@
 """Middleware for `create_agent`. It needs `langchain`, which the rest of the package does not."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Callable
 from importlib.util import find_spec
 from typing import Any

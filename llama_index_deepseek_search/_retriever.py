@@ -54,7 +54,7 @@ class DeepSeekSearchRetriever(ComponentHolder, BaseRetriever):
         **overrides: Unpack[RetrieverKeywords],
     ) -> list[NodeWithScore]:
         twin = self._with(_with_k(overrides, similarity_top_k))
-        return BaseRetriever.retrieve(twin, str_or_query_bundle)
+        return super(DeepSeekSearchRetriever, twin).retrieve(str_or_query_bundle)
 
     async def aretrieve(
         self,
@@ -64,7 +64,7 @@ class DeepSeekSearchRetriever(ComponentHolder, BaseRetriever):
         **overrides: Unpack[RetrieverKeywords],
     ) -> list[NodeWithScore]:
         twin = self._with(_with_k(overrides, similarity_top_k))
-        return await BaseRetriever.aretrieve(twin, str_or_query_bundle)
+        return await super(DeepSeekSearchRetriever, twin).aretrieve(str_or_query_bundle)
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return list(map(to_scored_node, self.component.retrieve(query_bundle.query_str)))
