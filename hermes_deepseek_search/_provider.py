@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import re
 from typing import Any
+from urllib.parse import quote
 
 from agent.web_search_provider import WebSearchProvider
 from tools.website_policy import check_website_access
@@ -10,9 +12,11 @@ from tools.website_policy import check_website_access
 from deepseek_search_core import DeepSeekSearchError
 from deepseek_search_core.components import FetchTool, Record, SearchTool, for_the_model
 
-from ._configuration import KEY_VARIABLE, blocked_domains, client_options, is_configured
+from ._blocklist import blocked_domains
+from ._client import MAX_RESULTS
+from ._configuration import KEY_VARIABLE, current_client, is_configured
 
-_MAX_RESULTS = 50
+_NOT_IN_A_LINK = re.compile(r"(\([^\s()]*\))|[\s<>()]")
 _LEAST_CHARS, _CHARS_PER_RESULT = 8000, 800
 # Hermes shows the model no metadata, so the text itself must say when it is not the page.
 _NOTES = {
@@ -46,12 +50,11 @@ class DeepSeekSearchProvider(WebSearchProvider):  # type: ignore[misc]
 
     def search(self, query: str, limit: int = 5) -> dict[str, Any]:
         try:
-            count = min(max(int(limit), 1), _MAX_RESULTS)
+            count = min(max(int(limit), 1), MAX_RESULTS)
             max_chars = max(_LEAST_CHARS, count * _CHARS_PER_RESULT)
-            tool = SearchTool(max_results=count, max_chars=max_chars, **client_options())
+            tool = SearchTool(max_results=count, max_chars=max_chars, client=current_client())
             sources = tool.call({"query": query}).sources
-            allowed = [each for each in sources if not check_website_access(each.metadata["url"])]
-            hits = [_hit(position, source) for position, source in enumerate(allowed, 1)]
+            hits = [_hit(position, source) for position, source in enumerate(sources, 1)]
         except Exception as error:
             return {"success": False, "error": _explained(error)}
         return {"success": True, "data": {"web": hits}}
@@ -79,14 +82,20 @@ async def _extract(url: str) -> dict[str, Any]:
         if blocked := check_website_access(url):
             rule = {name: blocked[name] for name in ("host", "rule", "source")}
             return empty | {"error": blocked["message"], "blocked_by_policy": rule}
-        tool = FetchTool(exclude_domains=blocked_domains(url), **client_options())
+        tool = FetchTool(exclude_domains=blocked_domains(url), client=current_client())
         # Hermes cuts a long page itself, and saves the rest for the model to read.
-        [page] = (await tool.acall({"urls": [url]})).documents
+        [page] = (await tool.acall({"urls": [_as_link(url)]})).documents
     except Exception as error:
         return empty | {"error": _explained(error)}
     text = _NOTES.get(page.metadata["content_kind"], "") + page.text
     found = {"title": page.metadata["title"], "metadata": page.metadata}
     return empty | found | {"content": text, "raw_content": text}
+
+
+def _as_link(url: str) -> str:
+    """The tool finds URLs in prose, and would split or trim the one that Hermes has checked."""
+    target = _NOT_IN_A_LINK.sub(lambda match: match[1] or quote(match[0]), url.strip())
+    return f"[page]({target})"
 
 
 def _explained(error: Exception) -> str:

@@ -18,7 +18,9 @@ model_catalog: {enabled: false}
 security:
   tirith_enabled: false
   allow_lazy_installs: false
-  website_blocklist: {enabled: true, domains: [blocked.example.com, "*.example.net"]}
+  website_blocklist:
+    enabled: true
+    domains: [blocked.example.com, "*.example.net", "*.www.example.com"]
 """
 FACT = "High tide is at noon."
 PAGE = "\n\n".join([*(f"Paragraph {n} is about upkeep of the harbour." for n in range(100)), FACT])
@@ -57,6 +59,10 @@ def check_search(web):
     assert hit["url"] == "https://example.com/tides", hit
     assert (hit["rerank_score"], hit["authority"], hit["date"]) == (2.5, 4, "2026-10-27"), hit
 
+    # The best hit is blocked, and must not take the only place.
+    assert use("web_search", query="high tide", limit=1)["data"]["web"] == [hit]
+    assert "blocked" not in str(web.requests)
+
     question = "When is high tide? " + "I ask since we hope to leave for the islands soon. " * 6
     assert use("web_search", query=question)["data"]["web"]
     assert len(web.requests[-1].body["query"]) <= 128
@@ -87,7 +93,13 @@ def check_extract(web):
     assert all(each["blocked_by_policy"] for each in use("web_extract", urls=blocked)["results"])
     assert len(web.requests) == before
 
-    from hermes_deepseek_search._configuration import blocked_domains
+    for path in ["?u=https://example.org/a,https://example.org/b", "v1.", "a_(b)", "x,"]:
+        web.add_page(url := f"https://example.com/{path}", f"The page at {path} and no other.")
+        [exact] = use("web_extract", urls=[url])["results"]
+        assert exact["content"] == f"The page at {path} and no other.", exact
+    assert use("web_extract", urls=["https://example.net./"])["results"][0]["error"] is None
+
+    from hermes_deepseek_search._blocklist import blocked_domains
 
     # What the local provider may not be redirected to.
     assert blocked_domains("https://example.org/") == ["blocked.example.com", "example.net"]
@@ -122,7 +134,7 @@ def main():
     with StandIn() as web:
         known = {"date": "2026-10-27", "authority": 4, "rerank_score": 2.5}
         web.add_page("example.com/tides", PAGE, title="Tides", summary=FACT, **known)
-        web.add_page("blocked.example.com/", FACT)
+        web.add_page("blocked.example.com/", "High tide is early.", rerank_score=2.9)
         web.add_page("example.net/", "The front page.")
         web.add_page("example.com/a.pdf", "The almanac.", fetch_status=404)
         for number in range(60):
