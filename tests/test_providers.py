@@ -302,6 +302,13 @@ def test_a_fallback_gets_the_whole_question_where_it_takes_one(other, client_of)
         ("3 天前", 3),
         ("1个月前", 30),
         ("1 sec ago", 0),
+        ("a few seconds ago", 0),
+        ("Last week", 7),
+        ("Yesterday at 9:30 PM", 1),
+        ("昨天 12:30", 1),
+        ("两天前", 2),
+        ("三周前", 21),
+        ("半个月前", 15),
     ],
 )
 def test_a_date_filter_keeps_hits_with_relative_dates(other, client_of, written, days):
@@ -314,6 +321,13 @@ def test_a_date_filter_keeps_hits_with_relative_dates(other, client_of, written,
         [hit] = client_of(kind).search("tides", max_age_days=40)
         age = datetime.now(timezone(timedelta(hours=8))) - hit.date
         assert timedelta(days) <= age < timedelta(days + 1, seconds=60)
+
+
+@pytest.mark.parametrize("written", ["Sept 3, 2026", "3 Sept 2026", "2026/09/03"])
+def test_other_spellings_of_a_day_are_read(other, client_of, written):
+    other.script(Reply(body={"data": [ROW | {"date": written}]}))
+    [hit] = client_of(providers.Jina).search("tides")
+    assert str(hit.date.date()) == "2026-09-03"
 
 
 @pytest.mark.parametrize(
@@ -378,7 +392,7 @@ def test_searxng_is_down_only_when_all_its_engines_seem_to_be(other, client_of):
     other.script(Reply(body={"results": [ROW | {"engine": "d"}]}), empty("a", "b", "c"), empty("d"))
     assert client.search("tides")
     assert client.search("tides") == []
-    with pytest.raises(core.AllProvidersFailedError, match="engines failed"):
+    with pytest.raises(core.AllProvidersFailedError, match=r"searxng.s engines failed: d \(\w"):
         client.search("tides")
 
 

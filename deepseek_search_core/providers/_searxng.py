@@ -51,8 +51,11 @@ class SearXNG(Provider):
         if rows:
             self._engines = {text_of(dig(row, "engine")) for row in rows} - {""}
         elif self._all_failed(body):
-            engines = one_line(str(body["unresponsive_engines"]), 200)
-            raise ServiceUnavailableError(f"Its engines failed: {engines}")
+            failed = body["unresponsive_engines"]
+            engines = ", ".join(f"{text_of(dig(it, 0))} ({text_of(dig(it, 1))})" for it in failed)
+            raise ServiceUnavailableError(
+                f"searxng's engines failed: {one_line(engines, 200)}. Try again later."
+            )
         return renamed(rows, snippet="content", date="publishedDate")
 
     def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
