@@ -173,7 +173,7 @@ def _spent_today(settings: Settings, sound: list[str], base_url: str | None, liv
     try:
         client = _client(sound, api_key=None, base_url=base_url)
     except ConfigurationError:
-        return "unknown, as the account is"
+        return "unknown until the key and the settings are right"
     if settings.redis_url and cap is None and not live:
         return "counted in Redis; --live reads it"
     spent = client.spent_today()

@@ -170,5 +170,6 @@ def for_the_model(error: DeepSeekSearchError) -> DeepSeekSearchError:
     """For hosts that hand every exception to the model, where no developer would see it."""
     if error.needs_developer:
         logger.error("A tool call failed, and will until this is fixed: %s", error)
-        error.args = (f"{error} You cannot fix this: stop using this tool and inform the user.",)
+        advice = "You cannot fix this: stop using this tool and inform the user."
+        error.args = (f"{str(error).rstrip('.')}. {advice}",)
     return error

@@ -157,7 +157,7 @@ class Provider:
         """Why this provider should not be asked at all."""
         if isinstance(plan, FetchPlan):
             if plan.is_private and not self.reads_private_hosts:
-                return "only the local provider reads private_hosts"
+                return 'only fallbacks=["local"] can read private_hosts'
             return None if self.fetches else "it does not fetch pages"
         options = plan.options
         if not self.searches:
