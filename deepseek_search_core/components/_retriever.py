@@ -72,7 +72,10 @@ class Retriever(RetrieverOptions):
         )
         texts = list(enumerate(map(summary_text if self.mode == "summary" else best_text, results)))
         if wants_passages:
-            texts = await passage_work(lambda: self._passages(results), self.ranker)
+            whole = [text for _, (_, text) in texts]
+            texts = await passage_work(
+                lambda: self._passages(results), question, whole, self.ranker
+            )
         return [self._record(results, index, *text) for index, text in texts if text[1].strip()]
 
     def _record(self, hits: SearchResults, index: int, kind: ContentKind, text: str) -> Record:

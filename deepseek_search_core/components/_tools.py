@@ -54,9 +54,11 @@ class Tool(ToolOptions):
     async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
         """`call`, for async code."""
 
-    async def _reply(self, intro: str, entries: list[Entry], shorten: Shorten) -> ToolReply:
+    async def _reply(
+        self, intro: str, entries: list[Entry], question: str, shorten: Shorten
+    ) -> ToolReply:
         work = partial(reply_with, intro, entries, shorten, self)
-        return await passage_work(work, self.ranker)
+        return await passage_work(work, question, [it.listing.text for it in entries], self.ranker)
 
 
 class SearchTool(SearchToolOptions, Tool):
@@ -87,7 +89,7 @@ class SearchTool(SearchToolOptions, Tool):
         entries = [hit_entry(*each) for each in zip(records, results, strict=True)]
         intro = "" if results.query == call.query else f"Searched for: {sent}"
         return await self._reply(
-            intro, entries, partial(about_query, results.question, self.ranker)
+            intro, entries, results.question, partial(about_query, results.question, self.ranker)
         )
 
     def _no_results(self, sent: str, results: SearchResults) -> str:
@@ -134,7 +136,7 @@ class FetchTool(FetchToolOptions, Tool):
         shorten: Shorten = partial(from_offset, call.offset)
         if call.focus:
             shorten = partial(about_focus, call.focus, call.offset, self.ranker)
-        return await self._reply("", list(entries.values()), shorten)
+        return await self._reply("", list(entries.values()), call.focus or "", shorten)
 
     async def _read(self, url: str, offset: int) -> Entry | DeepSeekSearchError:
         redirect_limits.set(limits := options_from(vars(self)))

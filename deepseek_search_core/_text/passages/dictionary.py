@@ -1,7 +1,7 @@
 """Chinese and English glosses from CC-CEDICT (MDBG, CC BY-SA 4.0): the `zh` extra."""
 
 import gzip
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 from threading import Lock
@@ -32,11 +32,17 @@ Translation = tuple[str, tuple[str, ...]]
 def language_of(text: str) -> str:
     """Return "Chinese" or "English" for a text in that language's script, or else ""."""
     sample = text[:: len(text) // _SAMPLE + 1].lower()
+    if sample.isascii():
+        return "English" if sample.islower() else ""
     letters = sum(map(str.isalpha, sample))
     han = len("".join(_han().findall(sample)))
     if han > _LEAST_HAN * letters:
         return "" if len(_kana().findall(sample)) > _LEAST_HAN * han else "Chinese"
     return "English" if 2 * len("".join(_latin().findall(sample))) > letters else ""
+
+
+def may_need_dictionary(question: str, texts: Iterable[str]) -> bool:
+    return bool(_han().search(question)) or "Chinese" in map(language_of, texts)
 
 
 def translations(question: str, language: str) -> list[Translation]:

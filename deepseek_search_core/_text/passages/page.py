@@ -16,6 +16,7 @@ class Page:
     def __init__(self, text: str, max_chars: int) -> None:
         self.text = text
         self.units = split_units(text, max_chars)
+        self.texts = [text[unit.start : unit.end] for unit in self.units]
         self.own = [0.0] * len(self.units)
         """For each unit, how well its own words match the question."""
         self.scores = [0.0] * len(self.units)
@@ -26,18 +27,18 @@ class Page:
         return any(self.scores)
 
     def __getitem__(self, index: int) -> str:
-        return self.text[self.units[index].start : self.units[index].end]
+        return self.texts[index]
 
     def with_context(self, index: int) -> list[int]:
         """Return a unit with all that it cannot be understood without, in page order."""
-        group = {index}
-        unit = self.units[index]
-        if index and not unit.is_heading and _points_back().match(self[index]):
-            group.update(self._list_before(index))
+        units, group = self.units, {index}
+        unit = units[index]
+        if index and not unit.is_heading and (items := self._list_before(index)):
+            group.update(items if _points_back().match(self.texts[index]) else ())
         for member in list(group):
             group.update(self._introduced(member))
         for member in list(group):
-            group.update(self.units[member].headings, self.units[member].leads)
+            group.update(units[member].headings, units[member].leads)
         return sorted(group)
 
     def _list_before(self, index: int) -> list[int]:
@@ -47,7 +48,7 @@ class Page:
             unit = self.units[before]
             if unit.kind == "item":
                 items.append(before)
-            elif not any(self.units[lead].kind == "item" for lead in unit.leads):
+            elif not (unit.leads and any(self.units[lead].kind == "item" for lead in unit.leads)):
                 break
         return items if self.units[index].leads == () else []
 
@@ -58,7 +59,9 @@ class Page:
         source = index
         for after in range(index + 1, min(len(self.units), index + _MOST_INTRODUCED)):
             unit, last = self.units[after], found[-1] if found else index
-            if after == last + 1 and (self.units[last].is_heading or ends_in_colon(self[last])):
+            if after == last + 1 and (
+                self.units[last].is_heading or ends_in_colon(self.texts[last])
+            ):
                 source = last
             elif source not in unit.leads or size + unit.end - unit.start > _INTRODUCED:
                 break

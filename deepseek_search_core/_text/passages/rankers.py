@@ -13,6 +13,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from ..._engine.runtime import in_thread, text_work
 from ..._errors import ConfigurationError
+from .dictionary import may_need_dictionary
 from .excerpt import Excerpt
 from .page import Page
 
@@ -95,10 +96,15 @@ RankerOption: TypeAlias = Annotated[
 """The type of a component's `ranker` field."""
 
 
-async def passage_work(work: Callable[[], T], ranker: Ranker | None) -> T:
-    """Choose passages in a thread: even a short text may wait for a ranker or the dictionary."""
-    # A ranker may wait on a network, so it must not hold one of the few turns at text work.
-    return await (text_work(sys.maxsize, work) if ranker is None else in_thread(work))
+async def passage_work(
+    work: Callable[[], T], question: str, texts: Sequence[str], ranker: Ranker | None
+) -> T:
+    """Choose passages, in a thread if that may take long enough to delay other calls."""
+    if ranker is not None:
+        # It may wait on a network, so it must not hold one of the few turns at text work.
+        return await in_thread(work)
+    chars = sum(map(len, texts))
+    return await text_work(sys.maxsize if may_need_dictionary(question, texts) else chars, work)
 
 
 def rerank(

@@ -39,7 +39,7 @@ def scored_pages(texts: Sequence[str], question: str, max_chars: int) -> list[Pa
     """Split several texts and score their units on one scale. The earlier ones count for more."""
     pages = [Page(text, max_chars) for text in texts]
     terms = search_terms(question, frozenset(language_of(page.text) for page in pages))
-    folded = [[f" {fold(page[index])} " for index in range(len(page.units))] for page in pages]
+    folded = [[f" {fold(text)} " for text in page.texts] for page in pages]
     matched = [any(map("".join(units).__contains__, terms.anchors)) for units in folded]
     if not any(matched):
         return pages
@@ -148,7 +148,7 @@ def _priors(
         if unit.is_heading and _index_title().fullmatch(text):
             if not any(map(text.__contains__, terms.anchors)):  # The question may ask for it.
                 indexes.add(index)
-        elif not unit.is_heading and page[index].rstrip().endswith(("?", "\uff1f")):
+        elif not unit.is_heading and page.texts[index].endswith(("?", "\uff1f")):
             prior *= _ITSELF_A_QUESTION
         if indexes and not indexes.isdisjoint((index, *unit.headings)):
             prior *= _IN_AN_INDEX

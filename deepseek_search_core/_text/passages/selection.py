@@ -181,11 +181,13 @@ class _Source:
 def _fill(sources: Sequence[_Source], room: int) -> int:
     """Add the best units of all the texts while they fit, and return the room that is left."""
     units = [(source, index) for source in sources for index in range(len(source.page.units))]
+    scores = [score for source in sources for score in source.page.scores]
     said: dict[tuple[str, ...], _Source] = {}
     misses = 0
-    for source, index in sorted(units, key=lambda each: -each[0].page.scores[each[1]]):
+    for place in sorted(range(len(units)), key=scores.__getitem__, reverse=True):
+        source, index = units[place]
         page, unit, chosen = source.page, source.page.units[index], source.excerpt.chosen
-        saying = tuple(page[each] for each in (index, *unit.headings, *unit.leads))
+        saying = tuple(map(page.texts.__getitem__, (index, *unit.headings, *unit.leads)))
         is_repeat = saying in said
         if said.setdefault(saying, source) is not source and source.says_much(index):
             continue  # A mirror of a better source.

@@ -91,7 +91,7 @@ class _LeadIns:
 
     @property
     def of_lists(self) -> tuple[int, ...]:
-        return tuple(lead_in for _, lead_in in self._lists)
+        return tuple(lead_in for _, lead_in in self._lists) if self._lists else ()
 
     def of(self, block: Block) -> tuple[int, ...]:
         previous, self._previous = self._previous, block.kind
@@ -126,13 +126,16 @@ def ends_in_colon(sentence: str) -> bool:
 
 def _pieces(text: str, block: Block, max_chars: int) -> Iterator[tuple[int, int]]:
     smallest, largest = _PIECE_SIZES
-    room = max(max_chars, smallest)
+    longest = min(_LONGEST_SENTENCE, max(max_chars, smallest))
     piece_size = min(max(max_chars // 3, smallest), largest)
     for start, end in _sentences(text, block.start, block.end):
-        size = piece_size if end - start > min(_LONGEST_SENTENCE, room) else end - start
+        if end - start <= longest:
+            if length := len(text[start:end].rstrip()):
+                yield start, start + length
+            continue
         while start < end:
-            ahead = text[start : min(end, start + size + 1)]
-            cut = natural_cut(ahead, size)
+            ahead = text[start : min(end, start + piece_size + 1)]
+            cut = natural_cut(ahead, piece_size)
             if length := len(ahead[:cut].rstrip()):
                 yield start, start + length
             start += cut
