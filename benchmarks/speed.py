@@ -205,7 +205,7 @@ def _beside_table(rows, settings):
         p95 = [statistics.quantiles(each, n=20)[-1] for each in (alone, beside)]
         floor = (len(inputs) - 1) / limit + latency
         print(
-            f"  {kind} beside {row:<22} p95 {p95[0]:.3f} s alone, {p95[1]:.3f} s beside "
+            f"  {kind} beside {row} {len(inputs)}: p95 {p95[0]:.3f} s alone, {p95[1]:.3f} s beside "
             f"({p95[1] / p95[0]:.2f}x of {len(beside)} calls); job {done}/{len(inputs)} "
             f"{seconds / floor:.2f}x floor, {(seconds - len(beside) / limit) / floor:.2f}x without "
             f"the single calls' turns; {served.refused} 429s",

@@ -91,6 +91,13 @@ def test_a_single_fetch_never_waits_behind_a_job(vendor, client, hosts, url):
     assert len(sent(vendor, "url")) == len(set(sent(vendor, "url")))
 
 
+def test_nor_do_many_in_a_row_on_one_of_a_jobs_many_hosts(vendor):
+    client = vendor.client(fetch_qps=50)
+    with beside(vendor, lambda: client.fetch_many(urls(90, hosts=30))):
+        chat = [f"https://site29.example.com/chat/{n}" for n in range(7)]
+        assert max(overtaken_by(vendor, client.fetch, "url", url) for url in chat) <= 6
+
+
 def test_two_jobs_share_the_rate_evenly(vendor, client):
     late = [f"https://late{n % 7}.example.com/{n}" for n in range(14)]
     with beside(vendor, lambda: client.fetch_many(urls(35))):

@@ -18,6 +18,7 @@ class FairQueue:
         self.length = 0
         self._newcomers: _Lane = OrderedDict()
         self._under_way: _Lane = OrderedDict()
+        self._passed: _Lane = OrderedDict()
         self._in_a_row = 0
         self._first: asyncio.Event | None = None
 
@@ -32,17 +33,27 @@ class FairQueue:
             yield is_first
         finally:
             lane = self._lane(job)
-            self._in_a_row = self._in_a_row + 1 if lane is self._newcomers else 0
-            places = lane.pop(job)
+            places = lane[job]
+            was_ahead = next(iter(places)) is is_first
             del places[is_first]
-            if places:
-                self._under_way[job] = places
+            if was_ahead:
+                del lane[job]
+                if places:
+                    self._under_way[job] = places
             self.length -= 1
             self._advance()
 
+    def step_aside(self, job: Job) -> None:
+        """The job's first call has had its turn. Until it leaves, it holds up only its own job."""
+        lane = self._lane(job)
+        self._in_a_row = self._in_a_row + 1 if lane is self._newcomers else 0
+        self._passed[job] = lane.pop(job)
+        self._advance()
+
     def _lane(self, job: Job) -> _Lane:
-        is_new = job in self._newcomers or not (job.has_departed or job in self._under_way)
-        return self._newcomers if is_new else self._under_way
+        lanes = (self._passed, self._newcomers, self._under_way)
+        usual = self._under_way if job.has_departed else self._newcomers
+        return next((lane for lane in lanes if job in lane), usual)
 
     def _advance(self) -> None:
         lanes = [self._newcomers, self._under_way]
