@@ -106,7 +106,9 @@ class Http:
             ) as client:
                 async with aclosing(await client.send(message, stream=True)) as response:
                     status = response.status_code
-                    return HttpReply(status, await _read(response), _retry_after(response.headers))
+                    return HttpReply(
+                        status, await _read(response), retry_after_in(response.headers)
+                    )
         except (httpx.HTTPError, SOCKSError, OSError, zlib.error) as error:
             sent = not isinstance(error, unsent)
             detail = one_line(credential.redact(str(error)), 200) or type(error).__name__
@@ -136,7 +138,7 @@ async def _read(response: "httpx.Response") -> bytes:
     return b"".join(chunks)
 
 
-def _retry_after(headers: Mapping[str, str]) -> float:
+def retry_after_in(headers: Mapping[str, str]) -> float:
     if not (value := headers.get("retry-after", "").strip()):
         return 0
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):

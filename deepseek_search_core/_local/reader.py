@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from .._engine.http import _retry_after
+from .._engine.http import retry_after_in
 from .._engine.network import Network
 from .._errors import (
     DeadlineExceededError,
@@ -173,7 +173,7 @@ async def _answer(url: httpx.URL, response: httpx.Response, max_bytes: int) -> D
         if status < 500 and status not in (408, 429):
             raise PageUnavailableError(message, status=status)
         busy = SiteBusyError(message, status=status)
-        busy.retry_after = _retry_after(response.headers)
+        busy.retry_after = retry_after_in(response.headers)
         raise busy
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     body = await _body(url, response, max_bytes)

@@ -81,7 +81,7 @@ class RateLimiter:
                 bucket.answered(sent_at)
 
     async def _wait(self, turn: Turn, domains: list[Bucket], allowances: list[Bucket]) -> None:
-        """Pass each bucket in turn, keeping the job's next call behind it until the last is passed."""
+        """Pass each bucket in turn, holding a place in its queue until the last is passed."""
         job, buckets = turn.context.job, [*domains, *allowances, self._account]
         # A job's own backlog is no overload, so it is never shed for that.
         limit = None if job.bulk and job.has_departed else turn.max_queue_seconds
