@@ -7,6 +7,7 @@ import pytest
 import trustme
 
 from deepseek_search_core import (
+    ConfigurationError,
     DeadlineExceededError,
     InvalidRequestError,
     PageUnavailableError,
@@ -99,6 +100,14 @@ async def test_through_a_proxy_each_hop_is_still_checked(site, monkeypatch):
     with pytest.raises(ServiceUnavailableError, match="does not resolve"):
         await read(site.url("/", "unknown.example.com"))
     assert site.paths == [site.url("/go")]
+
+
+async def test_an_unusable_proxy_is_a_configuration_error(site, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", "ftp://user:secret@127.0.0.1:1")
+    with pytest.raises(ConfigurationError, match="must look like") as caught:
+        await read(site.url("/"))
+    assert "secret" not in str(caught.value)
+    assert site.paths == []
 
 
 async def test_the_callers_check_sees_each_hop_before_it_is_sent(site):

@@ -99,16 +99,23 @@ def _connect(network: Network, origin: str) -> "httpx.AsyncClient":
     proxy = network.proxy_for(origin)
     tls_proxy = bool(proxy and proxy.lower().startswith("https:"))
     tls = network.ssl_context() if tls_proxy or origin.lower().startswith("https:") else _no_tls()
+    via = parse_proxy(proxy, tls if tls_proxy else None)
+    limits = httpx.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS)
+    return client_over(httpx.AsyncHTTPTransport(tls, trust_env=False, limits=limits, proxy=via))
+
+
+def parse_proxy(proxy: str | None, tls: ssl.SSLContext | None = None) -> "httpx.Proxy | None":
+    import httpx
+
     try:
-        via = httpx.Proxy(proxy, ssl_context=tls if tls_proxy else None) if proxy else None
+        via = httpx.Proxy(proxy, ssl_context=tls) if proxy else None
     except (ValueError, httpx.InvalidURL):
         via = None  # its message holds the proxy's password
     if proxy and not via:
         raise ConfigurationError(
             "HTTPS_PROXY or ALL_PROXY must look like http://host:port or socks5://host:port."
         )
-    limits = httpx.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS)
-    return client_over(httpx.AsyncHTTPTransport(tls, trust_env=False, limits=limits, proxy=via))
+    return via
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
+from .._engine.connections import parse_proxy
 from .._engine.http import retry_after_in
 from .._engine.network import Network
 from .._errors import (
@@ -94,7 +95,7 @@ class Reader:
 
     async def _ask(self, url: httpx.URL, max_bytes: int) -> Download | str:
         """The page, or the URL that it redirects to."""
-        proxy = self.network.proxy_for(str(url))
+        proxy = parse_proxy(self.network.proxy_for(str(url)))
         listed = is_listed(host_of(str(url)), self.private_hosts)
         addresses = [] if proxy and listed else await _resolve(url)
         if not listed and (problem := next(filter(None, map(address_problem, addresses)), None)):
