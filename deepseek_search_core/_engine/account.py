@@ -47,7 +47,7 @@ class Account:
 
 
 class Process:
-    """All that lives on the private loop. Each part is bounded, and `fork` starts afresh."""
+    """All that lives on the private loop. `fork` starts afresh."""
 
     def __init__(self) -> None:
         self.pool = ConnectionPool()

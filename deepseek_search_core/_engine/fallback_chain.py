@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from .._errors import (
     AllProvidersFailedError,
-    BudgetExceededError,
     DeepSeekSearchError,
     list_reasons,
 )
@@ -19,8 +18,7 @@ from .._request.plan import Plan
 from .call import Answer, Call, CallContext, logger
 from .circuit_breaker import JOB_WAIT, SINGLE_CALL_WAIT
 from .dispatch import Dispatcher
-from .jobs import JobStoppedError
-from .rate_limit.limiter import QueueFullError
+from .in_flight import is_callers_own
 from .spend_store import StoreUnavailableError
 
 if TYPE_CHECKING:
@@ -86,7 +84,7 @@ class FallbackChain(Generic[T]):
             try:
                 result = await self._ask(provider, has_fallback=provider is not usable[-1])
             except DeepSeekSearchError as error:
-                if len(providers) == 1 or _is_ours(error) or provider.is_final(error):
+                if len(providers) == 1 or is_callers_own(error) or provider.is_final(error):
                     raise
                 level = logging.WARNING if error.needs_developer else logging.INFO
                 logger.log(level, "%s failed: %s", provider.name, error)
@@ -154,7 +152,7 @@ class FallbackChain(Generic[T]):
         is_patient = self.dispatcher.waits_out_outages(job)
         if is_patient and isinstance(error, StoreUnavailableError):
             outage = None
-        elif outage is None or _is_ours(error):
+        elif outage is None or is_callers_own(error):
             return False
         if since is None:
             job.waiting_since = since = began
@@ -178,7 +176,3 @@ class FallbackChain(Generic[T]):
             return True
         context.spent += waited
         return context.probing is not None or not (outage and outage.is_outage)
-
-
-def _is_ours(error: DeepSeekSearchError) -> bool:
-    return isinstance(error, JobStoppedError | QueueFullError | BudgetExceededError)

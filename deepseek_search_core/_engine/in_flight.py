@@ -12,6 +12,11 @@ from .jobs import JobStoppedError
 from .rate_limit.limiter import QueueFullError
 
 
+def is_callers_own(error: BaseException | None) -> bool:
+    """One client's limits or one job's end, which say nothing of a provider or another caller."""
+    return isinstance(error, BudgetExceededError | QueueFullError | JobStoppedError)
+
+
 @dataclass
 class _Shared:
     task: asyncio.Task[Answer]
@@ -47,9 +52,7 @@ class InFlight:
             if shared.overtaken:
                 continue
             error, leader = shared.task.exception(), shared.context
-            # These may come from another client's limits, or another job's end.
-            is_theirs = isinstance(error, BudgetExceededError | QueueFullError | JobStoppedError)
-            if leader is not context and is_theirs:
+            if leader is not context and is_callers_own(error):
                 continue
             context.spent, context.outage = leader.spent, leader.outage
             if isinstance(error, DeepSeekSearchError):

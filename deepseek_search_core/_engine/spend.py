@@ -27,7 +27,7 @@ _UNLIMITED = 10**12
 
 @dataclass
 class Charge:
-    billed: bool = True
+    billed: bool = False
 
 
 @dataclass
@@ -163,7 +163,7 @@ class Budget:
     @asynccontextmanager
     async def reserve(self, *, priced: bool) -> AsyncIterator[Charge]:
         """Count a request against every cap. Clear `.billed` if it turns out to be free."""
-        charge = Charge(billed=False)
+        charge = Charge()
         async with AsyncExitStack() as held:
             for tally, name, usd in self._caps() if priced else []:
                 reserving = tally.reserve(self._settings, _requests_within(usd), charge)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from .._engine.sqlite import is_error
 from .._errors import ConfigurationError
 from ._records import Record
 
@@ -67,7 +68,7 @@ class State:
                 self._db.close()
                 raise
         except (OSError, sqlite3.Error) as error:
-            busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            busy = is_error(error, sqlite3.SQLITE_BUSY)
             cause = "another sync is using it" if busy else error
             raise ConfigurationError(f"Cannot use {path} as the state file: {cause}.") from None
 
