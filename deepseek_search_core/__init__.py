@@ -1,7 +1,6 @@
 """DeepSeek's Search and Fetch API: one client for sync and async code, with no framework."""
 
-from ._client import DeepSeekSearchClient
-from ._errors import (
+from ._base.errors import (
     AllProvidersFailedError,
     AuthenticationError,
     BudgetExceededError,
@@ -15,7 +14,7 @@ from ._errors import (
     RateLimitError,
     ServiceUnavailableError,
 )
-from ._models import (
+from ._base.models import (
     Attempt,
     Balance,
     BalanceInfo,
@@ -25,7 +24,8 @@ from ._models import (
     SearchResults,
     Usage,
 )
-from ._settings import Settings
+from ._base.settings import Settings
+from ._client import DeepSeekSearchClient
 from ._text import select_passages
 
 __all__ = [

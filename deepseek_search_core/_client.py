@@ -10,30 +10,29 @@ from weakref import WeakValueDictionary
 
 from pydantic import SecretStr
 
-from . import _results
-from ._credentials import VENDOR_URL, as_secret, hiding_secrets, resolve_base_url, resolve_key
-from ._engine.cache.file import check_cache_file
-from ._engine.call import CallContext
+from ._base.credentials import VENDOR_URL, as_secret, hiding_secrets, resolve_base_url, resolve_key
+from ._base.errors import ConfigurationError, DeepSeekSearchError
+from ._base.lifetimes import Registry
+from ._base.models import Balance, CallRecord, Endpoint, Page, SearchResult, SearchResults, Usage
+from ._base.settings import Settings, read_settings
+from ._base.urls import public_url, shown_url, url_list
+from ._base.validation import validated
+from ._engine.cache_file import check_cache_file
 from ._engine.dispatch import Dispatcher
 from ._engine.fallback_chain import FallbackChain
-from ._engine.jobs import Job, current_job, in_order
-from ._engine.network import Network
+from ._engine.jobs import CallContext, Job, current_job, in_order
 from ._engine.records import Recorder
-from ._engine.registry import Registry
+from ._engine.results import pages, search_results
 from ._engine.retry import Retrying
-from ._engine.runtime import arun, run, text_work
 from ._engine.spend import Budget, Ledger
 from ._engine.sqlite import files_lock
-from ._errors import ConfigurationError, DeepSeekSearchError
-from ._models import Balance, CallRecord, Endpoint, Page, SearchResult, SearchResults, Usage
+from ._http.call import Provider
+from ._http.network import Network
 from ._request.keywords import SearchKeywords
 from ._request.options import NO_OPTIONS, ResultCount, SearchOptions
 from ._request.plan import MAX_QUESTION_CHARS, FetchPlan, plan_search
-from ._request.urls import public_url, shown_url, url_list
-from ._settings import Settings, read_settings
-from ._validation import validated
+from ._runtime.loop import arun, run, text_work
 from .providers import FetchProvider, SearchProvider
-from .providers._base import Provider
 from .providers._deepseek import DeepSeek
 from .providers._registry import resolve_providers
 
@@ -162,7 +161,7 @@ class DeepSeekSearchClient:
                         plain_question=plain_question,
                     ),
                 )
-                read = partial(_results.search_results, plan)
+                read = partial(search_results, plan)
                 return await FallbackChain(self._dispatcher, plan, context, read, refresh).serve()
 
         return await arun(search())
@@ -186,7 +185,7 @@ class DeepSeekSearchClient:
                 plan = FetchPlan(
                     public_url(url, private_hosts), redirect_limits.get(), private_hosts
                 )
-                chain = FallbackChain(self._dispatcher, plan, context, _results.pages, refresh)
+                chain = FallbackChain(self._dispatcher, plan, context, pages, refresh)
                 return (await chain.serve())[0]
 
         return await arun(fetch())
@@ -261,7 +260,7 @@ class DeepSeekSearchClient:
 
     def provider_status(self) -> dict[str, str | None]:
         """Each provider's name, in order, with what it lacks if it will be skipped."""
-        return {provider.name: provider.missing() for provider in self._dispatcher.providers}
+        return {provider.name: provider.missing() for provider in self._providers}
 
     def _context(self, endpoint: Endpoint) -> CallContext:
         return CallContext(current_job(), self.settings.timeout_for(endpoint))
@@ -281,7 +280,7 @@ class DeepSeekSearchClient:
             key = resolve_key(api_key)
             return DeepSeek(key, resolve_base_url(base_url, key_is_given=bool(api_key)), settings)
 
-        providers = resolve_providers(settings.chain(), deepseek)
+        providers = self._providers = resolve_providers(settings.chain(), deepseek)
         self._deepseek = next((each for each in providers if isinstance(each, DeepSeek)), None)
         account = self._deepseek.account if self._deepseek else ""
         budget = Budget(settings, account, ledger, cap_is_in_code="max_spend_usd" in given)

@@ -120,7 +120,7 @@ def keyword_modules():
         # `urls` is named in each signature, since it may be passed by position.
         own = [each for each in model.model_fields if each not in {*shared.model_fields, "urls"}]
         classes.append(keywords_class(f"{name}Keywords", "_Keywords", model, own))
-    path = f"{CORE}/components/_keywords.py"
+    path = f"{CORE}/_documents/keywords.py"
     summary = "The components' options, for type checkers and editors."
     yield (
         path,
@@ -177,7 +177,7 @@ def entry(name, thing):
 
 
 def reference():
-    errors = importlib.import_module(f"{CORE}._errors").__doc__.partition("\n\n")[2]
+    errors = importlib.import_module(f"{CORE}._base.errors").__doc__.partition("\n\n")[2]
     parts = [
         "# Reference",
         "This page is written from the source by `python -m scripts.generate`. Every error that a "

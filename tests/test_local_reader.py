@@ -13,7 +13,7 @@ from deepseek_search_core import (
     PageUnavailableError,
     ServiceUnavailableError,
 )
-from deepseek_search_core._engine.network import Network
+from deepseek_search_core._http.network import Network
 from deepseek_search_core._local.addresses import address_problem
 from deepseek_search_core._local.reader import Reader
 

@@ -10,17 +10,17 @@ from pathlib import Path
 from cachetools import LRUCache
 from pydantic import SecretStr
 
-from .cache.answers import memory_cache
-from .cache.file import CacheFile
-from .cache.recent_hits import RecentHits
-from .call import Call
+from .._base.lifetimes import Registry, per_process
+from .._http.call import Call
+from .._http.connections import ConnectionPool
+from .._runtime.loop import run
+from .cache import memory_cache
+from .cache_file import CacheFile
 from .circuit_breaker import CircuitBreaker
-from .connections import ConnectionPool
 from .in_flight import InFlight
-from .rate_limit.limiter import RateLimiter
+from .limiter import RateLimiter
+from .recent_hits import RecentHits
 from .redis_connection import RedisConnection
-from .registry import Registry
-from .runtime import per_process, run
 
 _EXIT_SECONDS = 1
 

@@ -8,8 +8,9 @@ from typing import Literal
 
 from cachetools import LRUCache
 
-from .._errors import DeadlineExceededError, DeepSeekSearchError, ServiceUnavailableError
-from .call import Call, Request
+from .._base.errors import DeadlineExceededError, DeepSeekSearchError, ServiceUnavailableError
+from .._http.call import Call
+from .._http.sender import Request
 from .jobs import Job
 
 OUTAGES = (ServiceUnavailableError, DeadlineExceededError)

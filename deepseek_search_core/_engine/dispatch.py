@@ -3,23 +3,21 @@
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
-from .._models import SearchResult
-from .._settings import Settings
+from .._base.lifetimes import token_of
+from .._base.models import SearchResult
+from .._base.settings import Settings
+from .._http.call import Answer, Call, Provider
+from .._http.network import Network
+from .._http.sender import Http
 from .account import Account, process
-from .cache.answers import Cache, Store
-from .call import Answer, Call, CallContext
-from .http import Http
-from .jobs import Job
-from .network import Network
+from .cache import Cache, Store
+from .jobs import CallContext, Job
 from .redis_connection import RedisConnection
-from .registry import token_of
 from .retry import Retrying
 from .spend import Budget
 
 if TYPE_CHECKING:
     import httpx
-
-    from ..providers._base import Provider
 
 
 class Dispatcher:
@@ -28,7 +26,7 @@ class Dispatcher:
     def __init__(
         self,
         settings: Settings,
-        providers: Sequence["Provider"],
+        providers: Sequence[Provider],
         budget: Budget,
         network: Network,
         transport: "httpx.AsyncBaseTransport | None",
@@ -87,7 +85,7 @@ class Dispatcher:
         self.budget.ledger.cache_hits += not sent
         return answer
 
-    def remember(self, provider: "Provider", hits: Sequence[SearchResult]) -> None:
+    def remember(self, provider: Provider, hits: Sequence[SearchResult]) -> None:
         process().recent_hits.remember((self._scope, provider.account), hits)
 
     async def recall(self, url: str) -> SearchResult | None:

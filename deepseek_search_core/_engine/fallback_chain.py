@@ -6,23 +6,17 @@ import time
 from collections.abc import Callable, Sized
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from .._errors import (
-    AllProvidersFailedError,
-    DeepSeekSearchError,
-    list_reasons,
-)
-from .._models import SearchResults
+from .._base.errors import AllProvidersFailedError, DeepSeekSearchError, list_reasons, logger
+from .._base.models import SearchResults
+from .._http.call import Answer, Call, Provider
 from .._request.plan import Plan
-from .call import Answer, Call, CallContext, logger
 from .circuit_breaker import JOB_WAIT, SINGLE_CALL_WAIT
 from .dispatch import Dispatcher
 from .in_flight import is_callers_own
+from .jobs import CallContext
 from .spend_store import StoreUnavailableError
-
-if TYPE_CHECKING:
-    from ..providers._base import Provider
 
 T = TypeVar("T", bound=Sized)
 
@@ -61,8 +55,8 @@ class FallbackChain(Generic[T]):
     def _first_usable(self) -> str:
         return next(each.name for each in self.dispatcher.providers if not self._skip_reason(each))
 
-    def _skip_reason(self, provider: "Provider") -> str | None:
-        return provider.missing() or provider.skip_reason(self.plan)
+    def _skip_reason(self, provider: Provider) -> str | None:
+        return provider.skip_reason(self.plan)
 
     async def _first_result(self) -> T:
         context, providers, endpoint = self.context, self.dispatcher.providers, self.plan.endpoint
@@ -105,7 +99,7 @@ class FallbackChain(Generic[T]):
             f"No provider could {endpoint}. {list_reasons(reasons)}", failures=failures
         )
 
-    async def _ask(self, provider: "Provider", *, has_fallback: bool) -> T:
+    async def _ask(self, provider: Provider, *, has_fallback: bool) -> T:
         calls, context = provider.calls(self.plan), self.context
         seconds = context.seconds_left * (_SHARE if has_fallback else 1)
         parts = [context.part(seconds, has_fallback=has_fallback) for _ in calls]
@@ -126,7 +120,7 @@ class FallbackChain(Generic[T]):
         finally:
             context.absorb(parts)
 
-    async def _from_cache(self, providers: list["Provider"]) -> T | None:
+    async def _from_cache(self, providers: list[Provider]) -> T | None:
         """What a fallback has rescued once is served again without asking those that failed."""
         for provider in providers:
             calls, job = provider.calls(self.plan), self.context.job

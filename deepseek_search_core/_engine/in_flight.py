@@ -6,10 +6,10 @@ from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import BudgetExceededError, DeepSeekSearchError
-from .call import Answer, CallContext
-from .jobs import JobStoppedError
-from .rate_limit.limiter import QueueFullError
+from .._base.errors import BudgetExceededError, DeepSeekSearchError
+from .._http.call import Answer
+from .jobs import CallContext, JobStoppedError
+from .limiter import QueueFullError
 
 
 def is_callers_own(error: BaseException | None) -> bool:

@@ -6,11 +6,13 @@ from collections import defaultdict, deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from .._errors import DeepSeekSearchError
-from .runtime import private_loop, running_loop
+from .._base.errors import DeepSeekSearchError
+from .._base.models import Attempt
+from .._runtime.loop import private_loop, running_loop
 
 Item = TypeVar("Item")
 T = TypeVar("T")
@@ -135,3 +137,39 @@ async def in_order(
     finally:
         for _, task in started:
             task.cancel()
+
+
+@dataclass(eq=False)
+class CallContext:
+    """A call's deadline, its job and its attempts so far."""
+
+    job: Job
+    timeout: float
+    """Requests and backoff use this up; our own queue does not."""
+    attempts: list[Attempt] = field(default_factory=list)
+    provider: str | None = None
+    """The one that answered."""
+    has_fallback: bool = False
+    spent: float = 0
+    queued: float = 0
+    departed: bool = False
+    outage: Any = None
+    """The outage that ended the call, if the call may wait for its end."""
+    probing: Any = None
+    """The outage that it is this call's turn to test."""
+
+    @property
+    def seconds_left(self) -> float:
+        return self.timeout - self.spent
+
+    def part(self, timeout: float, *, has_fallback: bool) -> Self:
+        """The context of one request within this call. It adds to the same attempts."""
+        return replace(
+            self, timeout=timeout, has_fallback=has_fallback, spent=0, queued=0, outage=None
+        )
+
+    def absorb(self, parts: "list[CallContext]") -> None:
+        """Take account of parts that ran side by side."""
+        self.spent += max(min(part.spent, part.timeout) for part in parts)
+        self.queued += max(part.queued for part in parts)
+        self.outage = next((each.outage for each in [self, *parts] if each.outage), None)

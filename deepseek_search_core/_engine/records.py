@@ -12,11 +12,12 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any, cast
 from weakref import WeakSet
 
-from .._errors import DeepSeekSearchError
-from .._models import CallRecord, Endpoint
-from .._sanitize import one_line
-from .call import CallContext, logger
-from .runtime import guest_loop, per_process, resolve, workers
+from .._base.errors import DeepSeekSearchError, logger
+from .._base.lifetimes import per_process
+from .._base.models import CallRecord, Endpoint
+from .._base.sanitize import one_line
+from .._runtime.loop import guest_loop, resolve, workers
+from .jobs import CallContext
 
 _MOST_UNDELIVERED = 10_000
 # A quick callback has run by the time that its call returns. A slow one is not waited for again.

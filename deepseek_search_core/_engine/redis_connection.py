@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import SecretStr
 
-from .._errors import ConfigurationError
-from .._sanitize import one_line
-from .call import logger
+from .._base.errors import ConfigurationError, logger
+from .._base.sanitize import one_line
 
 if TYPE_CHECKING:
     from pyrate_limiter import RedisStateStore

@@ -8,19 +8,21 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .._errors import (
+from .._base.errors import (
     ConfigurationError,
     DeadlineExceededError,
     DeepSeekSearchError,
     InvalidRequestError,
     PageUnavailableError,
     ServiceUnavailableError,
+    logger,
 )
-from .._models import DEEPSEEK, Attempt
+from .._base.models import DEEPSEEK, Attempt
+from .._http.call import Answer, Call
+from .._http.sender import Failure
 from . import circuit_breaker
-from .call import Answer, Call, CallContext, Failure, logger
-from .jobs import Job, JobStoppedError
-from .rate_limit.limiter import Turn
+from .jobs import CallContext, Job, JobStoppedError
+from .limiter import Turn
 from .spend import PRICE_USD
 
 if TYPE_CHECKING:

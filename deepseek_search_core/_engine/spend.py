@@ -13,11 +13,12 @@ from decimal import Decimal
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from .._errors import BudgetExceededError
-from .._models import DEEPSEEK, Usage
+from .._base.errors import BudgetExceededError
+from .._base.lifetimes import per_process
+from .._base.models import DEEPSEEK, Usage
+from .._base.settings import Settings
 from .._request.days import today
-from .._settings import Settings
-from .runtime import per_process, private_loop, run
+from .._runtime.loop import private_loop, run
 from .spend_store import Count, change_count
 
 PRICE_USD = Decimal("0.00075")

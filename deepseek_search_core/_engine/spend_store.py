@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from .._errors import BudgetExceededError
-from .._settings import Settings
+from .._base.errors import BudgetExceededError
+from .._base.settings import Settings
 from .account import process
 from .sqlite import transaction, when_unlocked
 

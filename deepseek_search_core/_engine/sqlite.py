@@ -10,8 +10,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .runtime import in_thread, per_process
-from .threads import unpatched
+from .._base.lifetimes import per_process
+from .._runtime.loop import in_thread
+from .._runtime.threads import unpatched
 
 T = TypeVar("T")
 

@@ -7,9 +7,9 @@ from enum import IntEnum
 from typing import Any
 from urllib.parse import urljoin
 
-from .._errors import DeepSeekSearchError, InvalidRequestError
-from .._request.urls import is_file_name
-from .._sanitize import one_line, unwrap
+from .._base.errors import DeepSeekSearchError, InvalidRequestError
+from .._base.sanitize import one_line, unwrap
+from .._base.urls import is_file_name
 
 _WITH_SCHEME = re.compile(r"https?://\S", re.IGNORECASE)
 _BARE = re.compile(

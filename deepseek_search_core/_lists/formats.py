@@ -7,8 +7,8 @@ import re
 import zlib
 from typing import NoReturn
 
-from .._errors import InvalidRequestError
-from .._sanitize import one_line
+from .._base.errors import InvalidRequestError
+from .._base.sanitize import one_line
 from .entries import NotAListError, NoUrlsError, UrlList, starts_as_url
 from .lines import read_lines
 from .markdown import read_markdown

@@ -2,7 +2,7 @@
 
 import re
 
-from .._sanitize import unwrap
+from .._base.sanitize import unwrap
 from .entries import Entry, UrlList, has_scheme, starts_as_url
 
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,6}[.)])\s+(?:\[[ x]\]\s+)?|\d{1,6}、")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from .._request.urls import without_anchor
+from .._base.urls import without_anchor
 from .entries import Entry, UrlList, has_scheme, resolved
 from .lines import is_typed_address, urls_in
 

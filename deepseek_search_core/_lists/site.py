@@ -6,10 +6,10 @@ from html.parser import HTMLParser
 from urllib.parse import unquote, urlsplit
 from urllib.robotparser import RobotFileParser
 
-from .._engine.runtime import in_thread
-from .._errors import DeepSeekSearchError, InvalidRequestError, PageUnavailableError
+from .._base.errors import DeepSeekSearchError, InvalidRequestError, PageUnavailableError
+from .._base.urls import hit_url, host_of, shown_url
 from .._local.reader import Download, Reader
-from .._request.urls import hit_url, host_of, shown_url
+from .._runtime.loop import in_thread
 from .entries import NotAListError, NoUrlsError, Rank, UrlList, resolved
 from .formats import MAX_BYTES, read_list
 

@@ -5,8 +5,8 @@ import io
 import re
 from collections import Counter
 
-from .._errors import InvalidRequestError
-from .._sanitize import one_line, unwrap
+from .._base.errors import InvalidRequestError
+from .._base.sanitize import one_line, unwrap
 from .entries import Entry, UrlList, has_scheme, starts_as_url
 from .lines import urls_in
 

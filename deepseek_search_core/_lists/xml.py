@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
 
-from .._errors import InvalidRequestError
-from .._request.urls import without_anchor
-from .._sanitize import one_line
+from .._base.errors import InvalidRequestError
+from .._base.sanitize import one_line
+from .._base.urls import without_anchor
 from .entries import Entry, NotAListError, UrlList, has_scheme, resolved
 
 _ITEMS = {"urlset": "url", "sitemapindex": "sitemap", "rss": "item", "RDF": "item", "feed": "entry"}

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 
-from .._engine.threads import under_gevent, unpatched
+from .._runtime.threads import under_gevent, unpatched
 
 
 def output_of(command: list[str], variables: dict[str, str], data: bytes, seconds: float) -> bytes:

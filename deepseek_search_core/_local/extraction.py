@@ -8,8 +8,9 @@ import sys
 
 from w3lib.encoding import html_to_unicode
 
-from .._engine.runtime import in_thread, per_process
-from .._sanitize import one_line
+from .._base.lifetimes import per_process
+from .._base.sanitize import one_line
+from .._runtime.loop import in_thread
 from . import parsers
 from .child import output_of
 from .parsers import Unreadable

@@ -9,9 +9,10 @@ from urllib.parse import urljoin
 from cachetools import TTLCache
 from protego import Protego
 
-from .._engine.runtime import per_process, text_work
-from .._errors import DeepSeekSearchError, PageUnavailableError
-from .._request.urls import host_of
+from .._base.errors import DeepSeekSearchError, PageUnavailableError
+from .._base.lifetimes import per_process
+from .._base.urls import host_of
+from .._runtime.loop import text_work
 from .reader import USER_AGENT, Reader, cannot_read
 
 MAX_CRAWL_DELAY = 60

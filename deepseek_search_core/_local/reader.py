@@ -9,17 +9,17 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from .._engine.connections import parse_proxy
-from .._engine.http import retry_after_in
-from .._engine.network import Network
-from .._errors import (
+from .._base.errors import (
     DeadlineExceededError,
     InvalidRequestError,
     PageUnavailableError,
     ServiceUnavailableError,
 )
-from .._request.urls import MAX_URL_CHARS, hit_url, host_of, is_listed, shown_url
-from .._sanitize import one_line
+from .._base.sanitize import one_line
+from .._base.urls import MAX_URL_CHARS, hit_url, host_of, is_listed, shown_url
+from .._http.connections import parse_proxy
+from .._http.network import Network
+from .._http.sender import retry_after_in
 from .addresses import address_problem
 
 USER_AGENT = "deepseek-search-integrations"

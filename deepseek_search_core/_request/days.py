@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime, timedelta, timezone
 
-from .._sanitize import one_line, unwrap
+from .._base.sanitize import one_line, unwrap
 
 VENDOR_ZONE = timezone(timedelta(hours=8))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from .._errors import InvalidRequestError
+from .._base.errors import InvalidRequestError
 from .days import parse_day
 from .options import MAX_QUERY_CHARS, NO_OPTIONS, SearchOptions, parse_languages
 from .sites import Sites, parse_site

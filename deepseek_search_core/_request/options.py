@@ -16,10 +16,10 @@ from pydantic import (
     model_validator,
 )
 
-from .._errors import InvalidRequestError
-from .._models import MAX_SCORE, SearchResult
-from .._sanitize import one_line, unwrap
-from .._validation import as_list, validated
+from .._base.errors import InvalidRequestError
+from .._base.models import MAX_SCORE, SearchResult
+from .._base.sanitize import one_line, unwrap
+from .._base.validation import as_list, validated
 from .days import parse_day, today
 from .sites import Sites, parse_site, site_of
 

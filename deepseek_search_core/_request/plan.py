@@ -1,21 +1,16 @@
 """Turn a question and its options into queries that fit the vendor's 128 characters."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from .._errors import InvalidRequestError
-from .._models import Endpoint
-from .._sanitize import one_line
+from .._base.errors import InvalidRequestError
+from .._base.models import EXTRACT_SEPARATOR, Endpoint, SearchResult
+from .._base.sanitize import one_line
+from .._base.urls import host_of, is_listed, normalised
 from .._text import condense
-from .operators import (
-    any_site,
-    as_plain_question,
-    language_and_dates,
-    not_site,
-    parse_query,
-)
+from .operators import any_site, as_plain_question, language_and_dates, not_site, parse_query
 from .options import MAX_QUERY_CHARS, MAX_RESULTS, SearchOptions, narrowed
-from .urls import host_of, is_listed
 
 MAX_QUESTION_CHARS = 20_000
 MAX_REQUESTS = 5
@@ -154,3 +149,21 @@ def _room_beside(clauses: str) -> int:
 
 def _join(*parts: str) -> str:
     return " ".join(filter(None, parts))
+
+
+def merge_duplicates(hits: Iterable[SearchResult]) -> tuple[SearchResult, ...]:
+    """Keep each page once, at its best rank, with all the text that its duplicates brought."""
+    merged: dict[str, SearchResult] = {}
+    for hit in hits:
+        key = normalised(hit.url)
+        merged[key] = _merge(merged[key], hit) if key in merged else hit
+    return tuple(merged.values())
+
+
+def _merge(best: SearchResult, other: SearchResult) -> SearchResult:
+    update = {name: value for name, value in other if getattr(best, name) in (None, "")}
+    for name in ("summary", "content"):
+        kept, more = getattr(best, name), getattr(other, name)
+        if more not in kept:
+            update[name] = more if kept in more else kept + EXTRACT_SEPARATOR + more
+    return best.model_copy(update=update)

@@ -10,8 +10,8 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import GetCoreSchemaHandler
 
-from .._sanitize import one_line, unwrap
-from .urls import host_of
+from .._base.sanitize import one_line, unwrap
+from .._base.urls import host_of
 
 _TYPED_SITE = re.compile(
     r"""(?:https?://)?(?:\*?\.)?(?P<host>\w[\w.\u200c\u200d-]*)(?::\d+)?

@@ -4,7 +4,7 @@ from .breaks import natural_cut
 from .condense import condense
 from .passages.advice import FOCUS_DESCRIPTION, miss_advice
 from .passages.outline import outline
-from .passages.rankers import Ranker, RankerOption, passage_work
+from .passages.rankers import Ranker, RankerOption
 from .passages.scoring import scored_pages
 from .passages.selection import select_across, select_from, select_passages
 from .passages.top_k import best_passages
@@ -20,7 +20,6 @@ __all__ = [
     "miss_advice",
     "natural_cut",
     "outline",
-    "passage_work",
     "repaired",
     "scored_pages",
     "select_across",

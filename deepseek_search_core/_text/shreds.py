@@ -2,7 +2,7 @@
 
 import re
 
-from .._models import EXTRACT_SEPARATOR
+from .._base.models import EXTRACT_SEPARATOR
 from .breaks import sentence_end
 from .words import unspaced_run
 

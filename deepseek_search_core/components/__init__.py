@@ -3,29 +3,30 @@
 The LangChain, LlamaIndex, MCP and command-line packages use nothing else, so yours can do the same.
 """
 
-from .._credentials import hiding_secrets
-from .._engine.jobs import Job
-from .._engine.records import collect_calls
-from .._errors import missing_extra
-from .._models import AUTHORITATIVE, GOOD_SCORE, MAX_SCORE
-from .._request.keywords import SearchKeywords
-from .._request.options import MAX_QUERY_CHARS
-from .._request.urls import is_loopback, shown_url, url_list
-from .._sanitize import one_line
-from ._keywords import (
+from .._base.credentials import hiding_secrets
+from .._base.errors import missing_extra
+from .._base.models import AUTHORITATIVE, GOOD_SCORE, MAX_SCORE
+from .._base.sanitize import one_line
+from .._base.urls import is_loopback, shown_url, url_list
+from .._citations.answers import format_sources
+from .._documents.keywords import (
     FetchToolKeywords,
     LoaderKeywords,
     RetrieverKeywords,
     SearchToolKeywords,
     ToolkitKeywords,
 )
-from ._loader import Loader, LoaderOptions
-from ._model_text import facts, format_sources
-from ._options import ComponentHolder, Options
-from ._records import OWN_KEYS, VOLATILE_KEYS, Record, content_key, search_records
-from ._replies import SOURCE_KEYS, ToolReply
-from ._retriever import Retriever, RetrieverOptions
-from ._tool_options import (
+from .._documents.model_text import facts
+from .._documents.options import ComponentHolder, Options
+from .._documents.records import OWN_KEYS, VOLATILE_KEYS, Record, content_key, search_records
+from .._engine.jobs import Job
+from .._engine.records import collect_calls
+from .._loader import Loader
+from .._loading.options import LoaderOptions
+from .._request.keywords import SearchKeywords
+from .._request.options import MAX_QUERY_CHARS
+from .._retriever import Retriever, RetrieverOptions
+from .._tools.options import (
     FETCH_NAME,
     SEARCH_NAME,
     FetchToolOptions,
@@ -33,7 +34,8 @@ from ._tool_options import (
     ToolkitOptions,
     ToolOptions,
 )
-from ._tools import FetchTool, SearchTool, Tool, Toolkit, for_the_model
+from .._tools.replies import SOURCE_KEYS, ToolReply
+from .._tools.tools import FetchTool, SearchTool, Tool, Toolkit, for_the_model
 
 __all__ = [
     "AUTHORITATIVE",

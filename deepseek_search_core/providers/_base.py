@@ -7,19 +7,33 @@ from typing import Any, ClassVar
 
 from pydantic import SecretStr
 
-from .._credentials import account_id, as_secret, checked_base_url, from_environment, hiding_secrets
-from .._engine.call import Answer, Call, Failure, Request
-from .._engine.http import MAX_RESPONSE_BYTES, Credential, Http, HttpReply, Oversized
-from .._engine.runtime import text_work
-from .._errors import (
+from .._base.credentials import (
+    account_id,
+    as_secret,
+    checked_base_url,
+    from_environment,
+    hiding_secrets,
+)
+from .._base.errors import (
     ConfigurationError,
     DeepSeekSearchError,
     RateLimitError,
     ServiceUnavailableError,
 )
-from .._models import Endpoint
+from .._base.models import Endpoint
+from .._base.urls import page_key, shown_url
+from .._http.call import Answer, Call, Provider
+from .._http.sender import (
+    MAX_RESPONSE_BYTES,
+    Credential,
+    Failure,
+    Http,
+    HttpReply,
+    Oversized,
+    Request,
+)
 from .._request.plan import FetchPlan, Plan, SearchPlan
-from .._request.urls import page_key, shown_url
+from .._runtime.loop import text_work
 from .._text import condense
 from ._queries import Query, query_of
 from ._reading import UnexpectedReply, page_unavailable, read_hits, read_page
@@ -39,10 +53,7 @@ _USUAL_RATE = 20.0
 _BYTES_PER_CHAR_OF_WORK = 20
 
 
-class Provider:
-    name: str
-    account: str
-    """Stands for the provider, its address and the key together."""
+class BaseProvider(Provider):
     key_variable: ClassVar[str] = ""
     other_key_variable: ClassVar[str] = ""
     key_header: ClassVar[tuple[str, str]] = ("Authorization", "Bearer ")
@@ -50,15 +61,11 @@ class Provider:
     default_fetch_url: ClassVar[str] = ""
     max_query_chars: ClassVar[int] = 2000
     """The provider's limit, or one that any server takes where it states none."""
-    longest_limit_period: ClassVar[float] = 65
-    """The seconds over which its rate limit may count, with some to spare."""
     searches = True
     fetches = False
     gives_dates = True
     gives_scores = False
     reads_private_hosts = False
-    can_be_down = True
-    """False where every failure is one site's own."""
 
     @hiding_secrets
     def __init__(
@@ -140,21 +147,14 @@ class Provider:
         """The requests a second that this object's calls may make."""
         return self._rate or self.usual_rate(endpoint)
 
-    def host_rate(self, host: str) -> float | None:
-        """The fetches a second that one host may get, if that is less."""
-        return None
-
-    def is_final(self, error: DeepSeekSearchError) -> bool:
-        """Whether this error of its own must keep the call from the providers after it."""
-        return False
-
     def missing(self) -> str | None:
         """What must be set up before this provider can be used."""
         needs_key = self.key_variable and not self._credential.key
         return f"{self.key_variable} is not set" if needs_key else None
 
     def skip_reason(self, plan: Plan) -> str | None:
-        """Why this provider should not be asked at all."""
+        if lack := self.missing():
+            return lack
         if isinstance(plan, FetchPlan):
             if plan.is_private and not self.reads_private_hosts:
                 return 'only fallbacks=["local"] can read private_hosts'

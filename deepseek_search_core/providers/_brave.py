@@ -1,12 +1,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.call import Request
-from .._engine.http import HttpReply
-from .._errors import AuthenticationError, InsufficientBalanceError
-from .._models import Endpoint
+from .._base.errors import AuthenticationError, InsufficientBalanceError
+from .._base.models import Endpoint
+from .._http.sender import HttpReply, Request
 from .._request.days import today
-from ._base import Provider
+from ._base import BaseProvider
 from ._queries import Query, day_range, only_language, present, with_site_operators
 from ._reading import dig, renamed, rows_at, without_entities
 from ._refusals import ErrorType
@@ -25,7 +24,7 @@ _LANGUAGES = {code: code for code in _PLAIN_CODES.split()} | {
 }
 
 
-class Brave(Provider):
+class Brave(BaseProvider):
     """Brave's web search. Key: `BRAVE_API_KEY`, or `BRAVE_SEARCH_API_KEY`."""
 
     name = "brave"

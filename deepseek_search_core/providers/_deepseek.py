@@ -7,20 +7,20 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr, ValidationError
 
-from .._credentials import KEY_VARIABLE
-from .._engine.call import Answer, Call, Failure, Request
-from .._engine.http import HttpReply
-from .._errors import (
+from .._base.credentials import KEY_VARIABLE
+from .._base.errors import (
     ConfigurationError,
     DeepSeekSearchError,
     InvalidRequestError,
     PageUnavailableError,
 )
-from .._models import DEEPSEEK, Balance, Endpoint
+from .._base.models import DEEPSEEK, Balance, Endpoint
+from .._base.settings import Settings
+from .._base.urls import shown_url
+from .._http.call import Answer, Call
+from .._http.sender import Failure, HttpReply, Request
 from .._request.plan import SearchPlan
-from .._request.urls import shown_url
-from .._settings import Settings
-from ._base import Provider
+from ._base import BaseProvider
 from ._reading import UnexpectedReply, rows_at
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
@@ -28,10 +28,9 @@ _ESCAPED = re.compile(rf"\\({_PUNCTUATION.pattern})")
 _PDF = re.compile(r"(?:\.pdf|/pdf(?:/[^/?#]*)?)$", re.IGNORECASE)
 
 
-class DeepSeek(Provider):
+class DeepSeek(BaseProvider):
     name = DEEPSEEK
     key_variable = KEY_VARIABLE
-    longest_limit_period = 1
     fetches = gives_scores = True
 
     def __init__(self, key: SecretStr, base_url: str, settings: Settings) -> None:

@@ -1,8 +1,8 @@
 from dataclasses import replace
 from importlib.util import find_spec
 
-from .._errors import ServiceUnavailableError, missing_extra
-from .._models import SearchResult
+from .._base.errors import ServiceUnavailableError, missing_extra
+from .._base.models import SearchResult
 from .._request.plan import SearchPlan
 from ._plugin import Plugin
 from ._queries import Query, only_language, with_site_operators, without_bangs

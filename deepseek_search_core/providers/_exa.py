@@ -1,18 +1,17 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.call import Request
-from .._engine.http import HttpReply
-from .._errors import InvalidRequestError
-from .._models import EXTRACT_SEPARATOR, Endpoint
+from .._base.errors import InvalidRequestError
+from .._base.models import EXTRACT_SEPARATOR, Endpoint
+from .._http.sender import HttpReply, Request
 from .._request.plan import SearchPlan
-from ._base import Provider
+from ._base import BaseProvider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, present
 from ._reading import dig, page_unavailable, renamed, rows_at, text_of
 from ._refusals import ErrorType
 
 
-class Exa(Provider):
+class Exa(BaseProvider):
     """Exa's search and contents. Key: `EXA_API_KEY`."""
 
     name = "exa"

@@ -2,12 +2,11 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.call import Request
-from .._engine.http import HttpReply
-from .._errors import PageUnavailableError
-from .._models import Endpoint
+from .._base.errors import PageUnavailableError
+from .._base.models import Endpoint
+from .._http.sender import HttpReply, Request
 from .._request.plan import SearchPlan
-from ._base import Provider
+from ._base import BaseProvider
 from ._queries import (
     Query,
     excluded_hosts,
@@ -24,7 +23,7 @@ _HOST_NAME = re.compile(r"(?=.{,253}$)(?:(?!-)[a-z0-9-]{1,63}(?<!-)\.)+(?!-)[a-z
 _HITS_WITH_SPARES = 20
 
 
-class Firecrawl(Provider):
+class Firecrawl(BaseProvider):
     """Firecrawl's search and scrape. Key: `FIRECRAWL_API_KEY`."""
 
     name = "firecrawl"

@@ -1,12 +1,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.call import Request
-from .._engine.http import HttpReply
-from .._errors import PageUnavailableError
-from .._models import Endpoint
+from .._base.errors import PageUnavailableError
+from .._base.models import Endpoint
+from .._http.sender import HttpReply, Request
 from .._request.plan import SearchPlan
-from ._base import Provider
+from ._base import BaseProvider
 from ._queries import Query, included_hosts, only_language, present
 from ._reading import dig, page_unavailable, renamed, rows_at, text_of
 from ._refusals import ErrorType
@@ -21,7 +20,7 @@ _PLAIN_CODES = (
 _LANGUAGES = {code: code for code in _PLAIN_CODES.split()} | {"he": "iw", "nb": "no", "zh": "zh-cn"}
 
 
-class Jina(Provider):
+class Jina(BaseProvider):
     """Jina's search and reader. Key: `JINA_API_KEY`. A `base_url` replaces both of its hosts."""
 
     name = "jina"

@@ -1,17 +1,16 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.call import Request
-from .._engine.http import HttpReply
-from .._errors import AuthenticationError
-from .._models import Endpoint
-from ._base import Provider
+from .._base.errors import AuthenticationError
+from .._base.models import Endpoint
+from .._http.sender import HttpReply, Request
+from ._base import BaseProvider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, present
 from ._reading import renamed, rows_at, without_entities
 from ._refusals import ErrorType
 
 
-class Kagi(Provider):
+class Kagi(BaseProvider):
     """Kagi's search, version 1. Key: `KAGI_API_KEY`."""
 
     name = "kagi"

@@ -3,11 +3,7 @@
 import json
 from importlib.util import find_spec
 
-from .._engine.call import Answer, Call, Failure
-from .._engine.http import Http
-from .._engine.network import Network
-from .._engine.runtime import text_work
-from .._errors import (
+from .._base.errors import (
     DeadlineExceededError,
     DeepSeekSearchError,
     InvalidRequestError,
@@ -15,11 +11,15 @@ from .._errors import (
     ServiceUnavailableError,
     missing_extra,
 )
-from .._models import Page
+from .._base.models import Page
+from .._base.urls import host_of, page_key, shown_url
+from .._http.call import Answer, Call
+from .._http.network import Network
+from .._http.sender import Failure, Http
 from .._request.options import allows_url, describe_domains
 from .._request.plan import FetchPlan, Plan
-from .._request.urls import host_of, page_key, shown_url
-from ._base import Provider, checked_rate
+from .._runtime.loop import text_work
+from ._base import BaseProvider, checked_rate
 from ._reading import page_unavailable, read_page
 
 _LIBRARIES = ("protego", "pypdfium2", "trafilatura", "w3lib")
@@ -29,11 +29,10 @@ class _OffLimitsError(InvalidRequestError):
     """A redirect left the domains of the tool that asked."""
 
 
-class Local(Provider):
+class Local(BaseProvider):
     """Reads HTML, PDF and plain text on this machine, free. It needs the `local` extra."""
 
     name = "local"
-    longest_limit_period = 1
     searches = can_be_down = False
     fetches = reads_private_hosts = True
 

@@ -4,16 +4,16 @@ import inspect
 from collections.abc import Awaitable, Iterable
 from typing import Any, Protocol
 
-from .._engine.call import Answer, Call, Failure
-from .._engine.http import Http
-from .._engine.registry import token_of
-from .._engine.runtime import guest_loop, in_thread
-from .._errors import DeepSeekSearchError, ServiceUnavailableError
-from .._models import Page, SearchResult
+from .._base.errors import DeepSeekSearchError, ServiceUnavailableError
+from .._base.lifetimes import token_of
+from .._base.models import Page, SearchResult
+from .._base.sanitize import one_line
+from .._base.urls import page_key
+from .._http.call import Answer, Call
+from .._http.sender import Failure, Http
 from .._request.plan import FetchPlan, Plan, SearchPlan
-from .._request.urls import page_key
-from .._sanitize import one_line
-from ._base import Provider
+from .._runtime.loop import guest_loop, in_thread
+from ._base import BaseProvider
 from ._queries import Query, query_of
 from ._reading import read_hits, read_page
 
@@ -36,7 +36,7 @@ class FetchProvider(Protocol):
         """Return the page. Raise `PageUnavailableError` when only this page is at fault."""
 
 
-class Plugin(Provider):
+class Plugin(BaseProvider):
     """Runs an object that follows the protocol, away from the private loop so that it may block."""
 
     def __init__(self, plugin: Any, *, requests_per_minute: float | None = None) -> None:

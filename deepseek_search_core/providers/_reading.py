@@ -4,11 +4,12 @@ import html
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from .._engine.call import Failure
-from .._errors import PageUnavailableError
-from .._models import DEEPSEEK, EXTRACT_SEPARATOR, Page, SearchResult
-from .._request.urls import hit_url, normalised, shown_url
-from .._sanitize import one_line, well_formed
+from .._base.errors import PageUnavailableError
+from .._base.models import DEEPSEEK, Page, SearchResult
+from .._base.sanitize import one_line, well_formed
+from .._base.urls import hit_url, shown_url
+from .._http.sender import Failure
+from .._request.plan import merge_duplicates
 from .._text.pages import stub_reason, without_noise
 from ._dates import read_date
 
@@ -61,15 +62,6 @@ def read_hits(provider: str, raw_hits: Iterable[object]) -> tuple[SearchResult, 
     return merge_duplicates(filter(None, hits))
 
 
-def merge_duplicates(hits: Iterable[SearchResult]) -> tuple[SearchResult, ...]:
-    """Keep each page once, at its best rank, with all the text that its duplicates brought."""
-    merged: dict[str, SearchResult] = {}
-    for hit in hits:
-        key = normalised(hit.url)
-        merged[key] = _merge(merged[key], hit) if key in merged else hit
-    return tuple(merged.values())
-
-
 def read_page(provider: str, url: str, title: object, content: object) -> Page:
     text = text_of(content)
     if not text or text.isspace():
@@ -107,15 +99,6 @@ def _read_hit(provider: str, raw: Fields) -> SearchResult | None:
         site_icon=text_of(raw.get("site_icon")) or None,
         provider=provider,
     )
-
-
-def _merge(best: SearchResult, other: SearchResult) -> SearchResult:
-    update = {name: value for name, value in other if getattr(best, name) in (None, "")}
-    for name in ("summary", "content"):
-        kept, more = getattr(best, name), getattr(other, name)
-        if more not in kept:
-            update[name] = more if kept in more else kept + EXTRACT_SEPARATOR + more
-    return best.model_copy(update=update)
 
 
 def _number(value: Any) -> float | None:

@@ -2,8 +2,7 @@
 
 import re
 
-from .._engine.http import HttpReply
-from .._errors import (
+from .._base.errors import (
     AuthenticationError,
     ConfigurationError,
     DeepSeekSearchError,
@@ -13,8 +12,9 @@ from .._errors import (
     RateLimitError,
     ServiceUnavailableError,
 )
-from .._models import Endpoint
-from .._sanitize import one_line
+from .._base.models import Endpoint
+from .._base.sanitize import one_line
+from .._http.sender import HttpReply
 from ._reading import dig
 
 ErrorType = type[DeepSeekSearchError]

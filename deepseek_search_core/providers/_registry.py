@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from .._errors import ConfigurationError
-from .._models import DEEPSEEK
-from .._sanitize import one_line, unwrap
-from ._base import Provider
+from .._base.errors import ConfigurationError
+from .._base.models import DEEPSEEK
+from .._base.sanitize import one_line, unwrap
+from ._base import BaseProvider
 from ._brave import Brave
 from ._duckduckgo import DuckDuckGo
 from ._exa import Exa
@@ -18,15 +18,15 @@ from ._searxng import SearXNG
 from ._tavily import Tavily
 from ._tinyfish import TinyFish
 
-_BUILT_IN: dict[str, Callable[[], Provider]] = {
+_BUILT_IN: dict[str, Callable[[], BaseProvider]] = {
     kind.name: kind
     for kind in (Local, Tavily, Brave, Exa, Firecrawl, Jina, Kagi, SearXNG, DuckDuckGo, TinyFish)
 }
 
 
 def resolve_providers(
-    entries: Iterable[object], deepseek: Callable[[], Provider]
-) -> tuple[Provider, ...]:
+    entries: Iterable[object], deepseek: Callable[[], BaseProvider]
+) -> tuple[BaseProvider, ...]:
     built_in = {DEEPSEEK: deepseek, **_BUILT_IN}
     providers = tuple(_resolve(entry, built_in) for entry in entries)
     names = [provider.name for provider in providers]
@@ -37,7 +37,7 @@ def resolve_providers(
     return providers
 
 
-def _resolve(entry: object, built_in: dict[str, Callable[[], Provider]]) -> Provider:
+def _resolve(entry: object, built_in: dict[str, Callable[[], BaseProvider]]) -> BaseProvider:
     if isinstance(entry, str):
         if make := built_in.get(unwrap(entry).lower()):
             return make()
@@ -45,7 +45,7 @@ def _resolve(entry: object, built_in: dict[str, Callable[[], Provider]]) -> Prov
             f"Unknown provider or fallback {one_line(entry, 16)!r}. "
             f"Choose from {', '.join(built_in)}."
         )
-    if isinstance(entry, Provider):
+    if isinstance(entry, BaseProvider):
         return entry
     name = None if isinstance(entry, type) else getattr(entry, "name", None)
     if name == DEEPSEEK:

@@ -3,13 +3,12 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from .._credentials import checked_base_url, from_environment, hiding_secrets
-from .._engine.call import Request
-from .._engine.http import HttpReply
-from .._errors import ConfigurationError, RateLimitError, ServiceUnavailableError
-from .._models import Endpoint
-from .._sanitize import one_line
-from ._base import Provider
+from .._base.credentials import checked_base_url, from_environment, hiding_secrets
+from .._base.errors import ConfigurationError, RateLimitError, ServiceUnavailableError
+from .._base.models import Endpoint
+from .._base.sanitize import one_line
+from .._http.sender import HttpReply, Request
+from ._base import BaseProvider
 from ._queries import Query, only_language, present, with_site_operators, without_bangs
 from ._reading import dig, renamed, rows_at, text_of
 from ._refusals import ErrorType
@@ -18,7 +17,7 @@ _URL_VARIABLE = "SEARXNG_URL"
 _MANY_ENGINES = 3
 
 
-class SearXNG(Provider):
+class SearXNG(BaseProvider):
     """Your own SearXNG, at `SEARXNG_URL`. Its `search.formats` must include `json`."""
 
     name = "searxng"

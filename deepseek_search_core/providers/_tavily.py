@@ -1,17 +1,16 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._engine.call import Request
-from .._engine.http import HttpReply
-from .._errors import InsufficientBalanceError, ServiceUnavailableError
-from .._models import Endpoint
-from ._base import Provider
+from .._base.errors import InsufficientBalanceError, ServiceUnavailableError
+from .._base.models import Endpoint
+from .._http.sender import HttpReply, Request
+from ._base import BaseProvider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, only_language, present
 from ._reading import dig, page_unavailable, renamed, rows_at
 from ._refusals import ErrorType
 
 
-class Tavily(Provider):
+class Tavily(BaseProvider):
     """Tavily's search and extract. Key: `TAVILY_API_KEY`."""
 
     name = "tavily"

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from threading import Lock
 
-from ..._engine.runtime import per_process
+from ..._base.lifetimes import per_process
 from ..patterns import lazy_pattern
 from ..vocabulary import filler_for, without_filler
 from ..words import HAN, KANA, fold

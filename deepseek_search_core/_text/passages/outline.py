@@ -1,6 +1,6 @@
 """A page's headings with their offsets, for a model to jump by."""
 
-from ..._sanitize import one_line
+from ..._base.sanitize import one_line
 from .layout import read_blocks
 
 _LONGEST_TITLE = 60

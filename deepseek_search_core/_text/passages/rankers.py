@@ -1,28 +1,23 @@
 """Reordering the shortlist of passages with the user's own model."""
 
 import inspect
-import logging
 import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Annotated, Any, Protocol, TypeAlias, TypeVar, cast, runtime_checkable
+from typing import Annotated, Any, Protocol, TypeAlias, cast, runtime_checkable
 
 from pydantic import Field, PlainValidator
 from pydantic.json_schema import SkipJsonSchema
 
-from ..._engine.runtime import in_thread, text_work
-from ..._errors import ConfigurationError
-from .dictionary import may_need_dictionary
+from ..._base.errors import ConfigurationError, logger
 from .excerpt import Excerpt
 from .page import Page
 
 _SHORTLIST = (16, 64)
 _PASSAGE_CHARS = 200  # Longer ones would spend the budget on what merely stands near a match.
 
-logger = logging.getLogger("deepseek_search")
 
-T = TypeVar("T")
 ScoreFunction: TypeAlias = Callable[[str, list[str]], Iterable[float]]
 
 
@@ -94,17 +89,6 @@ RankerOption: TypeAlias = Annotated[
     Ranker | None, PlainValidator(_checked), SkipJsonSchema(), Field(exclude=True, repr=False)
 ]
 """The type of a component's `ranker` field."""
-
-
-async def passage_work(
-    work: Callable[[], T], question: str, texts: Sequence[str], ranker: Ranker | None
-) -> T:
-    """Choose passages, in a thread if that may take long enough to delay other calls."""
-    if ranker is not None:
-        # It may wait on a network, so it must not hold one of the few turns at text work.
-        return await in_thread(work)
-    chars = sum(map(len, texts))
-    return await text_work(sys.maxsize if may_need_dictionary(question, texts) else chars, work)
 
 
 def rerank(

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, models, URLs, settings and credentials."""

@@ -1,0 +1,1 @@
+"""From what a model cited to links and quotes."""

@@ -1,0 +1,1 @@
+"""What the tools, the retriever, the loader and citations share."""

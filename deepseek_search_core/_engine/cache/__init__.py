@@ -1,1 +1,0 @@
-"""What has been paid for, kept so that it is not paid for again."""

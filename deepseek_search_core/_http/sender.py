@@ -1,0 +1,171 @@
+"""Send one request: no redirects, a size cap, and no secret in what comes out."""
+
+import json
+import re
+import time
+import zlib
+from collections.abc import AsyncIterable, Mapping
+from contextlib import aclosing, nullcontext
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+from pydantic import SecretStr
+
+from .._base.errors import DeepSeekSearchError, ServiceUnavailableError
+from .._base.sanitize import one_line
+from .connections import ConnectionPool, client_over
+from .network import Network
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_RESPONSE_BYTES = 32 * 1024 * 1024
+
+_HEADERS = {
+    "Accept": "application/json",
+    # Only what can be decoded a bounded amount at a time.
+    "Accept-Encoding": "gzip",
+    "User-Agent": "deepseek-search-integrations",
+}
+_CERTIFICATE_ADVICE = (
+    "Its certificate is not trusted. If a company's proxy signs it, set SSL_CERT_FILE to a file "
+    "that holds that authority's certificate."
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A POST if it has a `body`, else a GET. The key is added when it is sent."""
+
+    url: str
+    body: Mapping[str, Any] | None = None
+    params: Mapping[str, Any] | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Failure(Exception):
+    """One failed attempt: the error to raise if it is the last, and how to treat it until then."""
+
+    error: DeepSeekSearchError
+    retry: bool = False
+    maybe_billed: bool = False
+    retry_after: float = 0
+    named_limit: float | None = None
+    self_inflicted: bool = False
+    """A 429 that only means that our other requests used up the limit."""
+
+
+@dataclass(frozen=True)
+class Credential:
+    header: str
+    prefix: str
+    key: SecretStr | None
+
+    def headers(self) -> dict[str, str]:
+        return {self.header: self.prefix + self.key.get_secret_value()} if self.key else {}
+
+    def redact(self, text: str) -> str:
+        return text.replace(self.key.get_secret_value(), "***") if self.key else text
+
+
+@dataclass(frozen=True)
+class HttpReply:
+    status: int
+    body: bytes = field(repr=False)
+    retry_after: float = 0
+
+    @cached_property
+    def json(self) -> Any:
+        """The parsed body, or None when it is not JSON."""
+        try:
+            return json.loads(self.body.decode("utf-8-sig", "replace"))
+        except (ValueError, RecursionError):
+            return None
+
+
+class Oversized(Exception):
+    """The decoded response passed `MAX_RESPONSE_BYTES`."""
+
+
+@dataclass(frozen=True)
+class Http:
+    """One client's way out."""
+
+    pool: ConnectionPool
+    network: Network
+    transport: "httpx.AsyncBaseTransport | None"
+
+    def prepare(self, request: Request) -> None:
+        """Load the certificates before the request takes its turn, so that it leaves on time."""
+        if not self.transport and request.url.lower().startswith("https:"):
+            self.network.ssl_context()
+
+    async def send(self, provider: str, request: Request, credential: Credential) -> HttpReply:
+        import httpx
+        from socksio import SOCKSError
+
+        method, body, headers = "GET", None, {**_HEADERS, **request.headers}
+        if request.body is not None:
+            method, body = "POST", json.dumps(request.body, ensure_ascii=False).encode()
+            headers["Content-Type"] = "application/json"
+        message = httpx.Request(
+            method,
+            request.url,
+            params=request.params,
+            headers=headers | credential.headers(),
+            content=body,
+        )
+        unsent = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
+        status = None
+        try:
+            with (
+                nullcontext(client_over(self.transport))
+                if self.transport
+                else self.pool.lease(self.network, request.url)
+            ) as client:
+                async with aclosing(await client.send(message, stream=True)) as response:
+                    status = response.status_code
+                    return HttpReply(
+                        status, await _read(response), retry_after_in(response.headers)
+                    )
+        except (httpx.HTTPError, SOCKSError, OSError, zlib.error) as error:
+            sent = not isinstance(error, unsent)
+            detail = one_line(credential.redact(str(error)), 200) or type(error).__name__
+        # Raised out here, so that it has no link to the library's error, which holds the key.
+        untrusted = not sent and "certificate" in detail.lower()
+        advice = _CERTIFICATE_ADVICE if untrusted else "Check the network and try again."
+        problem = f"The connection to {provider} failed: {detail.rstrip('.')}. {advice}"
+        raise Failure(
+            ServiceUnavailableError(re.sub(r"//[^/\s]*@", "//***@", problem)),
+            retry=not untrusted,
+            maybe_billed=sent and status in (None, 200),
+        )
+
+
+async def _read(response: "httpx.Response") -> bytes:
+    """httpx's own decoding has no bound on what one chunk may become."""
+    is_gzip = response.headers.get("content-encoding", "").lower() == "gzip"
+    gunzip = zlib.decompressobj(wbits=31) if is_gzip else None
+    chunks, room = [], MAX_RESPONSE_BYTES
+    async for chunk in cast(AsyncIterable[bytes], response.stream):
+        chunks.append(gunzip.decompress(chunk, room + 1) if gunzip else chunk)
+        room -= len(chunks[-1])
+        if room < 0:
+            raise Oversized
+        if gunzip and gunzip.unused_data:
+            break  # what follows the end of the stream would pile up uncounted
+    return b"".join(chunks)
+
+
+def retry_after_in(headers: Mapping[str, str]) -> float:
+    if not (value := headers.get("retry-after", "").strip()):
+        return 0
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
+        return float(value)
+    try:
+        return max(0, mktime_tz(when) - time.time()) if (when := parsedate_tz(value)) else 0
+    except (ValueError, OverflowError):
+        return 0

@@ -1,0 +1,192 @@
+"""The loader: from URLs and queries to documents."""
+
+import os
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import aclosing, closing
+from typing import TYPE_CHECKING, Any, Unpack
+
+from pydantic import PrivateAttr
+from typing_extensions import TypeVar
+
+from ._base.errors import DeepSeekSearchError, InvalidRequestError
+from ._client import DeepSeekSearchClient
+from ._documents.keywords import LoaderKeywords
+from ._documents.records import Record
+from ._loading.inputs import address, read_inputs
+from ._loading.load import Load
+from ._loading.options import LoaderOptions, Urls
+from ._loading.progress import Progress
+from ._runtime.either import Calls, complete
+from ._runtime.loop import iterate, run
+
+if TYPE_CHECKING:
+    from ._sync.run import SyncReport
+    from ._sync.target import SyncTarget
+
+Document = TypeVar("Document", default=Record)
+Convert = Callable[[Record], Document] | None
+
+_INPUTS = ("urls", "url_file", "site", "queries")
+
+
+class Loader(LoaderOptions):
+    """Load `urls`, a `url_file`, a `site` or the hits of `queries`, concurrently and in order.
+
+    Each way of loading takes a function that turns a `Record` into your own type of document,
+    and any option for that load alone.
+    """
+
+    _failures: dict[str, DeepSeekSearchError] = PrivateAttr(default_factory=dict)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            client: DeepSeekSearchClient | None = None,
+            urls: Urls | None = None,
+            **options: Unpack[LoaderKeywords],
+        ) -> None: ...
+
+    @property
+    def failures(self) -> dict[str, DeepSeekSearchError]:
+        """Each URL or query that failed in the last load, with its error."""
+        return self._failures
+
+    def load(
+        self,
+        convert: Convert[Document] = None,
+        *,
+        urls: Urls | None = None,
+        **overrides: Unpack[LoaderKeywords],
+    ) -> list[Document]:
+        """Load everything.
+
+        Raises:
+            IncompleteLoadError: If some inputs failed, unless `raise_on_error` is False.
+            AuthenticationError, InsufficientBalanceError, ConfigurationError: These stop the load,
+                as does an error from `extra_metadata`. What was paid for is in `.documents`.
+        """
+        return list(_documents(self._begin(convert, {"urls": urls, **overrides}, lazy=False)))
+
+    async def aload(
+        self,
+        convert: Convert[Document] = None,
+        *,
+        urls: Urls | None = None,
+        **overrides: Unpack[LoaderKeywords],
+    ) -> list[Document]:
+        """`load`, for async code."""
+        load = self._begin(convert, {"urls": urls, **overrides}, lazy=False)
+        return [document async for document in _adocuments(load)]
+
+    def lazy_load(
+        self,
+        convert: Convert[Document] = None,
+        *,
+        urls: Urls | None = None,
+        **overrides: Unpack[LoaderKeywords],
+    ) -> Iterator[Document]:
+        """Yield the documents in flat memory. Dropping the iterator stops the load.
+
+        Raises:
+            DeepSeekSearchError: As `load` does, after the documents.
+        """
+        return _documents(self._begin(convert, {"urls": urls, **overrides}, lazy=True))
+
+    def alazy_load(
+        self,
+        convert: Convert[Document] = None,
+        *,
+        urls: Urls | None = None,
+        **overrides: Unpack[LoaderKeywords],
+    ) -> AsyncIterator[Document]:
+        """`lazy_load`, for async code."""
+        return _adocuments(self._begin(convert, {"urls": urls, **overrides}, lazy=True))
+
+    def list_urls(self) -> dict[str, str | None]:
+        """Each listed URL, with the address that would be fetched or else None. It costs nothing.
+
+        Rows and sitemaps that could not be read are in `failures`.
+
+        Raises:
+            DeepSeekSearchError: If a list is missing, cannot be read or is past a limit.
+        """
+        inputs = run(read_inputs(self))
+        self._failures = inputs.failures
+        return {entry.url: address(entry.url, self) for entry in inputs.entries.values()}
+
+    def sync(
+        self,
+        target: "SyncTarget[Any]",
+        *,
+        state: str | os.PathLike[str],
+        allow_mass_removal: bool = False,
+    ) -> "SyncReport":
+        """Bring a target in line with the inputs, fetching and embedding only what has changed.
+
+        Args:
+            target: Where the chunks go.
+            state: The file that remembers the pages from one run to the next.
+            allow_mass_removal: Lets a run remove more than half of the pages.
+
+        Raises:
+            ConfigurationError: If the state file is in use, or is not one.
+            InvalidRequestError: If a list cannot be read, or most pages would be removed.
+            AuthenticationError, InsufficientBalanceError: These stop the run, as does an error of
+                the store's for page after page. What was paid for is kept for the next run.
+        """
+        return complete(self._sync(target, state, allow_mass_removal, Calls(blocking=True)))
+
+    async def async_sync(
+        self,
+        target: "SyncTarget[Any]",
+        *,
+        state: str | os.PathLike[str],
+        allow_mass_removal: bool = False,
+    ) -> "SyncReport":
+        """`sync`, for async code. It uses the target's async methods."""
+        return await self._sync(target, state, allow_mass_removal, Calls(blocking=False))
+
+    async def _sync(
+        self, target: "SyncTarget[Any]", state: str | os.PathLike[str], allowed: bool, calls: Calls
+    ) -> "SyncReport":
+        from ._sync.run import synchronize
+
+        # Failures are logged and reported, never raised.
+        options = self._options({"raise_on_error": False})
+        progress = Progress(options)
+        self._failures = progress.failures
+        return await synchronize(
+            options, target, state, allow_mass_removal=allowed, progress=progress, calls=calls
+        )
+
+    def _options(self, overrides: dict[str, Any]) -> LoaderOptions:
+        own = self
+        if any(overrides.get(name) is not None for name in _INPUTS):
+            own = self.model_copy(update=dict.fromkeys(_INPUTS))  # they replace all of these
+        options = LoaderOptions.of(own, **overrides)
+        if all(getattr(options, name) is None for name in _INPUTS):
+            raise InvalidRequestError(
+                "There is nothing to load: pass url_file=, site=, urls= or queries=."
+            )
+        return options
+
+    def _begin(self, convert: Convert[Any], overrides: dict[str, Any], *, lazy: bool) -> Load:
+        load = Load(self._options(overrides), convert or (lambda record: record), lazy=lazy)
+        self._failures = load.failures
+        return load
+
+
+def _documents(load: Load) -> Iterator[Any]:
+    with load.running(), closing(iterate(load.outcomes())) as outcomes:
+        for outcome in outcomes:
+            yield from load.take(outcome)
+
+
+async def _adocuments(load: Load) -> AsyncIterator[Any]:
+    with load.running():
+        async with aclosing(load.outcomes()) as outcomes:
+            async for outcome in outcomes:
+                for document in load.take(outcome):
+                    yield document

@@ -1,0 +1,1 @@
+"""From URLs, lists and queries to records."""

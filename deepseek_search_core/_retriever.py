@@ -1,0 +1,98 @@
+"""The retriever: from a person's question to documents."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, Unpack
+
+from pydantic import Field
+
+from ._base.models import SearchResults
+from ._client import DeepSeekSearchClient
+from ._documents.calls import passage_work, search
+from ._documents.keywords import RetrieverKeywords
+from ._documents.options import LimitingOptions
+from ._documents.records import ContentKind, Record, best_text, hit_record, shaped, summary_text
+from ._request.options import ResultCount
+from ._runtime.loop import run
+from ._text import RankerOption, best_passages, repaired
+
+# Passages are chosen from this many hits even when few are wanted; it is the same one request.
+_LEAST_HITS_FOR_PASSAGES = 10
+
+
+class RetrieverOptions(LimitingOptions):
+    """The options of a retriever."""
+
+    k: ResultCount = 5
+    """How many documents."""
+    mode: Literal["summary", "content", "passages"] = "summary"
+    """Each hit's summary, each hit's indexed text, or the `k` best passages across the hits."""
+    max_chars: int = Field(default=4000, gt=0)
+    """The most text that `mode="passages"` returns in all."""
+    ranker: RankerOption = None
+    """Your own model, to reorder the shortlist in `mode="passages"`."""
+    refresh: bool = False
+    """Go past the cache."""
+
+
+class Retriever(RetrieverOptions):
+    """The web as a retriever."""
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            client: DeepSeekSearchClient | None = None,
+            **options: Unpack[RetrieverKeywords],
+        ) -> None: ...
+
+    def retrieve(self, question: str, **overrides: Unpack[RetrieverKeywords]) -> list[Record]:
+        """Find documents for a question. Any option can be set for this call alone.
+
+        Raises:
+            DeepSeekSearchError: As the client's `search` does.
+        """
+        return run(self.aretrieve(question, **overrides))
+
+    async def aretrieve(
+        self, question: str, **overrides: Unpack[RetrieverKeywords]
+    ) -> list[Record]:
+        """`retrieve`, for async code."""
+        if overrides:
+            return await Retriever.of(self, **overrides).aretrieve(question)
+        wants_passages = self.mode == "passages"
+        results = await search(
+            self.client,
+            question,
+            self,
+            max_results=max(self.k, _LEAST_HITS_FOR_PASSAGES) if wants_passages else self.k,
+            need_content=self.mode != "summary",
+            refresh=self.refresh,
+            plain_question=True,
+        )
+        texts = list(enumerate(map(summary_text if self.mode == "summary" else best_text, results)))
+        if wants_passages:
+            whole = [text for _, (_, text) in texts]
+            texts = await passage_work(
+                lambda: self._passages(results), question, whole, self.ranker
+            )
+        return [self._record(results, index, *text) for index, text in texts if text[1].strip()]
+
+    def _record(self, hits: SearchResults, index: int, kind: ContentKind, text: str) -> Record:
+        hit = hits[index]
+        record = hit_record(hit, kind, text, position=index + 1, query=hits.query)
+        if kind == "summary":  # Its id stays that of the summary as it came.
+            record = replace(record, text=repaired(text, hit.snippet) or hit.title or text)
+        return shaped(record, self)
+
+    def _passages(self, hits: SearchResults) -> list[tuple[int, tuple[ContentKind, str]]]:
+        summaries = [repaired(hit.summary, hit.snippet) for hit in hits]
+        chosen = best_passages(
+            [hit.content.strip() or summary for hit, summary in zip(hits, summaries, strict=True)],
+            hits.question,
+            k=self.k,
+            max_chars=self.max_chars,
+            summaries=summaries,
+            ranker=self.ranker,
+        )
+        return [(index, ("passage", passage)) for index, passage in chosen]

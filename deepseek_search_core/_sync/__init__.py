@@ -1,0 +1,1 @@
+"""Keeping a store in line with a loader's inputs."""
