@@ -87,7 +87,7 @@ class HttpReply:
 
 
 class Oversized(Exception):
-    """The decoded response passed `MAX_RESPONSE_BYTES`."""
+    """A response, packed or unpacked, passed its limit."""
 
 
 @dataclass(frozen=True)
@@ -128,9 +128,8 @@ class Http:
             ) as client:
                 async with aclosing(await client.send(message, stream=True)) as response:
                     status = response.status_code
-                    return HttpReply(
-                        status, await _read(response), retry_after_in(response.headers)
-                    )
+                    body = await read_body(response, MAX_RESPONSE_BYTES)
+                    return HttpReply(status, body, retry_after_in(response.headers))
         except (httpx.HTTPError, SOCKSError, OSError, zlib.error) as error:
             sent = not isinstance(error, unsent)
             detail = one_line(credential.redact(str(error)), 200) or type(error).__name__
@@ -145,19 +144,18 @@ class Http:
         )
 
 
-async def _read(response: "httpx.Response") -> bytes:
-    """httpx's own decoding has no bound on what one chunk may become."""
-    is_gzip = response.headers.get("content-encoding", "").lower() == "gzip"
+async def read_body(response: "httpx.Response", max_bytes: int) -> bytes:
+    """Read and unzip a body. httpx's own decoding has no bound on what one chunk may become."""
+    is_gzip = "gzip" in response.headers.get("content-encoding", "").lower()
     gunzip = zlib.decompressobj(wbits=31) if is_gzip else None
-    chunks, room = [], MAX_RESPONSE_BYTES
+    body, received = bytearray(), 0
     async for chunk in cast(AsyncIterable[bytes], response.stream):
-        chunks.append(gunzip.decompress(chunk, room + 1) if gunzip else chunk)
-        room -= len(chunks[-1])
-        if room < 0:
+        body += gunzip.decompress(chunk, max_bytes + 1 - len(body)) if gunzip else chunk
+        if max(len(body), received := received + len(chunk)) > max_bytes:
             raise Oversized
-        if gunzip and gunzip.unused_data:
-            break  # what follows the end of the stream would pile up uncounted
-    return b"".join(chunks)
+    if gunzip and (not gunzip.eof or gunzip.unused_data.strip(b"\0\r\n")):
+        raise zlib.error("its gzip data is incomplete")
+    return bytes(body)
 
 
 def retry_after_in(headers: Mapping[str, str]) -> float:
