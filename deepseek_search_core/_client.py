@@ -6,31 +6,40 @@ from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
-from weakref import WeakValueDictionary
 
 from pydantic import SecretStr
 
 from ._base.credentials import VENDOR_URL, as_secret, hiding_secrets, resolve_base_url, resolve_key
 from ._base.errors import ConfigurationError, DeepSeekSearchError
-from ._base.lifetimes import Registry
-from ._base.models import Balance, CallRecord, Endpoint, Page, SearchResult, SearchResults, Usage
-from ._base.settings import Settings, read_settings
+from ._base.lifetimes import registry
+from ._base.models import (
+    DEEPSEEK,
+    Balance,
+    CallRecord,
+    Endpoint,
+    Page,
+    SearchResult,
+    SearchResults,
+    Usage,
+)
+from ._base.settings import Settings, read_settings, settings_in_environment
 from ._base.urls import public_url, shown_url, url_list
 from ._base.validation import validated
 from ._engine.cache_file import check_cache_file
 from ._engine.dispatch import Dispatcher
 from ._engine.fallback_chain import FallbackChain
-from ._engine.jobs import CallContext, Job, current_job, in_order
-from ._engine.records import Recorder
-from ._engine.results import pages, search_results
-from ._engine.retry import Retrying
+from ._engine.jobs import CallContext, current_job
+from ._engine.outages import LoadJob
+from ._engine.process import process
+from ._engine.records import recording
+from ._engine.runner import run_job
 from ._engine.spend import Budget, Ledger
 from ._engine.sqlite import files_lock
-from ._http.call import Provider
+from ._http.call import Answer, Call, Provider
 from ._http.network import Network
 from ._request.keywords import SearchKeywords
 from ._request.options import NO_OPTIONS, ResultCount, SearchOptions
-from ._request.plan import MAX_QUESTION_CHARS, FetchPlan, plan_search
+from ._request.plan import MAX_QUESTION_CHARS, FetchPlan, SearchPlan, plan_search
 from ._runtime.loop import arun, run, text_work
 from .providers import FetchProvider, SearchProvider
 from .providers._deepseek import DeepSeek
@@ -98,7 +107,9 @@ class DeepSeekSearchClient:
         transport: "httpx.AsyncBaseTransport | None" = None,
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name in _ARGUMENTS}
-        self._network = Network.from_environment()
+        self._network, self._inherited = Network.from_environment(), settings_in_environment()
+        self._deepseek: DeepSeek | None = None
+        self._named: dict[str, Provider] = {}
         self._configure(arguments, Ledger())
 
     @property
@@ -144,12 +155,12 @@ class DeepSeekSearchClient:
         **options: Unpack[SearchKeywords],
     ) -> SearchResults:
         """`search`, for async code. In a `plain_question`, `-m` is text and not an exclusion."""
-        context = self._context("search")
+        context, settings = self._context("search"), self.settings
         given = {**options, "max_results": max_results, "need_content": need_content}
 
         async def search() -> SearchResults:
             subject = str(query)[:MAX_QUESTION_CHARS]
-            async with self._recorder.recording("search", subject, context):
+            async with recording("search", subject, context, settings):
                 call = validated(_SearchCall, {k: v for k, v in given.items() if v is not None})
                 plan = await text_work(
                     4 * len(subject),  # condensing costs a few times what ranking does
@@ -161,7 +172,7 @@ class DeepSeekSearchClient:
                         plain_question=plain_question,
                     ),
                 )
-                read = partial(search_results, plan)
+                read = partial(self._hits, plan)
                 return await FallbackChain(self._dispatcher, plan, context, read, refresh).serve()
 
         return await arun(search())
@@ -178,14 +189,15 @@ class DeepSeekSearchClient:
 
     async def afetch(self, url: str, *, refresh: bool = False) -> Page:
         """`fetch`, for async code."""
-        context, private_hosts = self._context("fetch"), self.settings.private_hosts
+        context, settings = self._context("fetch"), self.settings
+        private_hosts = settings.private_hosts
 
         async def fetch() -> Page:
-            async with self._recorder.recording("fetch", shown_url(url, None), context):
+            async with recording("fetch", shown_url(url, None), context, settings):
                 plan = FetchPlan(
                     public_url(url, private_hosts), redirect_limits.get(), private_hosts
                 )
-                chain = FallbackChain(self._dispatcher, plan, context, pages, refresh)
+                chain = FallbackChain(self._dispatcher, plan, context, _pages, refresh)
                 return (await chain.serve())[0]
 
         return await arun(fetch())
@@ -208,7 +220,7 @@ class DeepSeekSearchClient:
         urls, fetch = _each(urls), partial(self.afetch, refresh=refresh)
         outcomes: dict[str, Page | DeepSeekSearchError] = {}
         try:
-            async for url, outcome in in_order(fetch, dict.fromkeys(urls), Job(is_load=True)):
+            async for url, outcome in run_job(fetch, dict.fromkeys(urls), LoadJob()):
                 outcomes[url] = outcome
         except DeepSeekSearchError as error:
             error.documents = [each for each in outcomes.values() if isinstance(each, Page)]
@@ -221,7 +233,13 @@ class DeepSeekSearchClient:
         Raises:
             InvalidRequestError: If the URL is malformed or private.
         """
-        return await arun(self._dispatcher.recall(public_url(url, self.settings.private_hosts)))
+        url = public_url(url, self.settings.private_hosts)
+        owners = {(self._dispatcher.scope, provider.account) for provider in self._providers}
+
+        async def recall() -> SearchResult | None:
+            return process().recent_hits.recall(owners, url)
+
+        return await arun(recall())
 
     def balance(self) -> Balance:
         """Get the account's credit.
@@ -240,7 +258,7 @@ class DeepSeekSearchClient:
 
         async def balance() -> Balance:
             try:
-                answer = await Retrying(self._dispatcher, call, context).send()
+                answer = await self._dispatcher.send(call, context)
             except DeepSeekSearchError as error:
                 problem = copy.copy(error)  # with no traceback through frames that held the key
             else:
@@ -263,13 +281,21 @@ class DeepSeekSearchClient:
         return {provider.name: provider.missing() for provider in self._providers}
 
     def _context(self, endpoint: Endpoint) -> CallContext:
-        return CallContext(current_job(), self.settings.timeout_for(endpoint))
+        settings = self.settings
+        return CallContext(current_job(), settings.timeout_for(endpoint), settings.max_retries)
 
-    def _configure(self, arguments: dict[str, Any], ledger: Ledger) -> None:
+    def _hits(self, plan: SearchPlan, calls: list[Call], answers: list[Answer]) -> SearchResults:
+        provider, hits = calls[0].provider, [answer.hits for answer in answers]
+        results = plan.results(hits, [call.subject for call in calls], provider.name)
+        process().recent_hits.remember((self._dispatcher.scope, provider.account), results)
+        return results
+
+    def _configure(self, arguments: dict[str, Any], ledger: Ledger, assigned: str = "") -> None:
+        """What an assignment does not name stays as it is, though the environment has changed."""
         given = {name: value for name, value in arguments.items() if value is not None}
         api_key = as_secret(given.pop("api_key", None), "api_key")
         base_url, transport = given.pop("base_url", None), given.pop("transport", None)
-        settings = read_settings(given)
+        settings = read_settings(given, self._inherited)
         if transport is not None:
             _check_transport(transport)
         if settings.cache_path:
@@ -277,15 +303,26 @@ class DeepSeekSearchClient:
                 check_cache_file(settings.cache_path)
 
         def deepseek() -> DeepSeek:
-            key = resolve_key(api_key)
+            old = self._deepseek
+            key = old.key if old and assigned != "api_key" else resolve_key(api_key)
+            # A key that is newly taken from the environment may be a gateway's.
+            if old and assigned != "base_url" and (api_key or assigned != "api_key"):
+                return DeepSeek(key, old.base_url, settings)
             return DeepSeek(key, resolve_base_url(base_url, key_is_given=bool(api_key)), settings)
 
-        providers = self._providers = resolve_providers(settings.chain(), deepseek)
+        # A provider that is given by name reads its key when it is built, so it is built once.
+        chain = settings.chain()
+        kept = (self._named.get(each, each) if isinstance(each, str) else each for each in chain)
+        providers = self._providers = resolve_providers(kept, deepseek)
+        self._named = {
+            each: provider
+            for each, provider in zip(chain, providers, strict=True)
+            if isinstance(each, str) and provider.name != DEEPSEEK
+        }
         self._deepseek = next((each for each in providers if isinstance(each, DeepSeek)), None)
         account = self._deepseek.account if self._deepseek else ""
         budget = Budget(settings, account, ledger, cap_is_in_code="max_spend_usd" in given)
         self._dispatcher = Dispatcher(settings, providers, budget, self._network, transport)
-        self._recorder = Recorder(settings.on_call)
         self._arguments: dict[str, Any] = {name: getattr(settings, name) for name in given} | {
             "api_key": api_key,
             # Left unsaid, the vendor's address is checked again wherever a pickle is loaded.
@@ -300,7 +337,11 @@ class DeepSeekSearchClient:
             raise AttributeError("Assign a setting to the client itself: client.timeout = 5.")
         # A subclass may keep a value of its own under such a name before it is built.
         if name in _ARGUMENTS and "_arguments" in vars(self):
-            self._configure(self._arguments | {name: value}, self._dispatcher.budget.ledger)
+            ledger = self._dispatcher.budget.ledger
+            # Other objects' calls are in a shared usage, and must not count against this one's cap.
+            if ledger.is_shared and name in ("max_spend_usd", "api_key", "base_url"):
+                ledger = Ledger()
+            self._configure(self._arguments | {name: value}, ledger, name)
         elif type(self) is DeepSeekSearchClient and name[0] != "_" and not hasattr(self, name):
             raise ConfigurationError(f"{name}: no such setting")
         else:
@@ -344,23 +385,17 @@ def _each(urls: Iterable[str]) -> list[str]:
     return url_list(urls) if isinstance(urls, str) else [str(url) for url in urls]
 
 
-_default_ledgers = Registry[str, Ledger](lambda _account: Ledger())
-_default_clients: WeakValueDictionary[object, DeepSeekSearchClient] = WeakValueDictionary()
+def _pages(calls: list[Call], answers: list[Answer]) -> list[Page]:
+    # The cached page may have been fetched under another spelling of its address.
+    return [it.page.model_copy(update={"url": calls[0].subject}) for it in answers if it.page]
+
+
+_shared_ledgers = registry(lambda _account: Ledger(is_shared=True))
 
 
 def default_client(api_key: str | SecretStr | None, base_url: str | None) -> DeepSeekSearchClient:
-    """The client behind every object that was built without one, with one usage an account."""
+    """The client of one object that was given none. Such clients share an account's usage."""
     client = DeepSeekSearchClient(api_key, base_url=base_url)
-    accounts = tuple(provider.account for provider in client._dispatcher.providers)
-    # Kept apart by how the key came, since only a key passed in code may be pickled.
-    key = (accounts, client.settings, client._network, api_key is None, base_url)
-    known = _default_clients.get(key)
-    # One whose settings have been assigned since is no default any more.
-    if known and known._arguments == client._arguments:
-        return known
-    client._configure(
-        client._arguments,
-        _default_ledgers[(client._deepseek or client._dispatcher.providers[0]).account],
-    )
-    _default_clients[key] = client
+    account = (client._deepseek or client._providers[0]).account
+    client._dispatcher.budget.ledger = _shared_ledgers(account)
     return client

@@ -9,17 +9,19 @@ from deepseek_search_core.components import Retriever, RetrieverKeywords, Retrie
 
 from ._batching import BatchAsJob
 from ._documents import to_document
-from ._runs import Client, areporting_calls, client_for, reporting_calls
+from ._runs import Client, HasComponent, areporting_calls, client_for, reporting_calls
 
 
-class DeepSeekSearchRetriever(BatchAsJob, RetrieverOptions, BaseRetriever, extra="forbid"):
+class DeepSeekSearchRetriever(
+    BatchAsJob, HasComponent, RetrieverOptions, BaseRetriever, extra="forbid"
+):
     """The web as a retriever: `DeepSeekSearchRetriever(k=5) | format_documents`.
 
     Any option can also be set for one call: `retriever.invoke(question, k=3, after="2026")`.
     `client` may be a function that takes a run's config.
     """
 
-    takes_client_function = True
+    component_type = Retriever
 
     if TYPE_CHECKING:
 
@@ -60,10 +62,10 @@ class DeepSeekSearchRetriever(BatchAsJob, RetrieverOptions, BaseRetriever, extra
         self, query: str, *, run_manager: BaseRunManager, verbose: bool = False, **overrides: Any
     ) -> list[Document]:
         with reporting_calls(run_manager):
-            return list(map(to_document, Retriever.of(self, **overrides).retrieve(query)))
+            return list(map(to_document, self._component(**overrides).retrieve(query)))
 
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: BaseRunManager, verbose: bool = False, **overrides: Any
     ) -> list[Document]:
         async with areporting_calls(run_manager):
-            return list(map(to_document, await Retriever.of(self, **overrides).aretrieve(query)))
+            return list(map(to_document, await self._component(**overrides).aretrieve(query)))

@@ -1,26 +1,35 @@
-"""What belongs to one LangChain run: the client it uses, and the events that it reports."""
+"""What belongs to one LangChain run: its client, its component, and the events that it reports."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from contextvars import copy_context
 from dataclasses import asdict, replace
-from threading import Thread
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.callbacks import AsyncCallbackManager, BaseRunManager, CallbackManager
 from langchain_core.runnables import RunnableConfig, ensure_config
+from pydantic import PrivateAttr
 
 from deepseek_search_core import CallRecord, ConfigurationError, DeepSeekSearchClient
-from deepseek_search_core.components import collect_calls
+from deepseek_search_core.components import Options, collect_calls
 
 EVENT_NAME = "deepseek_search_call"
-# A quick handler has its event before the run ends. A slow one gets it without holding the run up.
-_CALLBACK_SECONDS = 0.1
 
 Client = DeepSeekSearchClient | Callable[[RunnableConfig], DeepSeekSearchClient]
 
-_reports: set[asyncio.Task[None]] = set()
+
+class HasComponent(Options):
+    takes_client_function = True
+    component_type: ClassVar[type[Options]]
+
+    _built: tuple[dict[str, Any], Options] | None = PrivateAttr(default=None)
+
+    def _component(self, client: DeepSeekSearchClient | None = None, **overrides: Any) -> Any:
+        """Built once, and again only when an option has changed or a run has its own."""
+        if overrides or client not in (None, self.client):
+            return self.component_type.of(self, client=client, **overrides)
+        if not (built := self._built) or built[0] != vars(self):
+            self._built = built = dict(vars(self)), self.component_type.of(self)
+        return built[1]
 
 
 def client_for(client: Client, config: RunnableConfig | None) -> DeepSeekSearchClient:
@@ -37,16 +46,10 @@ def reporting_calls(run: BaseRunManager) -> Iterator[None]:
         try:
             yield
         finally:
-            if events := _events(run, records):
+            for record in records if run.handlers else []:
                 manager = CallbackManager(run.handlers, tags=run.tags, metadata=run.metadata)
-
-                def report() -> None:
-                    with suppress(Exception):  # LangChain has logged it
-                        for event in events:
-                            manager.on_custom_event(EVENT_NAME, event, run.run_id)
-
-                (thread := Thread(target=copy_context().run, args=(report,))).start()
-                thread.join(_CALLBACK_SECONDS)
+                with suppress(Exception):  # LangChain has logged it
+                    manager.on_custom_event(EVENT_NAME, _as_json(record), run.run_id)
 
 
 @asynccontextmanager
@@ -55,21 +58,10 @@ async def areporting_calls(run: BaseRunManager) -> AsyncIterator[None]:
         try:
             yield
         finally:
-            if events := _events(run, records):
+            for record in records if run.handlers else []:
                 manager = AsyncCallbackManager(run.handlers, tags=run.tags, metadata=run.metadata)
-
-                async def report() -> None:
-                    with suppress(Exception):
-                        for event in events:
-                            await manager.on_custom_event(EVENT_NAME, event, run.run_id)
-
-                _reports.add(task := asyncio.create_task(report()))
-                task.add_done_callback(_reports.discard)
-                await asyncio.wait([task], timeout=_CALLBACK_SECONDS)
-
-
-def _events(run: BaseRunManager, records: list[CallRecord]) -> list[dict[str, Any]]:
-    return list(map(_as_json, records)) if run.handlers else []
+                with suppress(Exception):
+                    await manager.on_custom_event(EVENT_NAME, _as_json(record), run.run_id)
 
 
 def _as_json(record: CallRecord) -> dict[str, Any]:

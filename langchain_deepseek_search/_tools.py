@@ -1,7 +1,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from langchain_core.callbacks import BaseRunManager, Callbacks
 from langchain_core.runnables import RunnableConfig
@@ -26,7 +25,7 @@ from deepseek_search_core.components import (
 )
 
 from ._batching import BatchAsJob
-from ._runs import Client, areporting_calls, client_for, reporting_calls
+from ._runs import Client, HasComponent, areporting_calls, client_for, reporting_calls
 
 _Output = str | tuple[str, list[dict[str, Any]]]
 
@@ -55,10 +54,7 @@ class _ToolkitKeywords(ToolkitKeywords, total=False):
     artifact: Literal["shown", "full"]
 
 
-class _LangChainTool(BatchAsJob, ToolOptions, BaseTool, extra="forbid"):
-    takes_client_function = True
-    component_type: ClassVar[type[Tool]]
-
+class _LangChainTool(BatchAsJob, HasComponent, ToolOptions, BaseTool, extra="forbid"):
     name: str
     response_format: Literal["content", "content_and_artifact"] = "content_and_artifact"
     handle_tool_error: Any = True
@@ -90,28 +86,25 @@ class _LangChainTool(BatchAsJob, ToolOptions, BaseTool, extra="forbid"):
         self, /, run_manager: BaseRunManager, config: RunnableConfig, **arguments: Any
     ) -> _Output:
         with _errors_for_the_model(), reporting_calls(run_manager):
-            return self._output(self._component(config).call(arguments))
+            tool: Tool = self._component(client_for(self.client, config))
+            return self._output(tool.call(arguments))
 
     async def _arun(
         self, /, run_manager: BaseRunManager, config: RunnableConfig, **arguments: Any
     ) -> _Output:
         with _errors_for_the_model():
             async with areporting_calls(run_manager):
-                return self._output(await self._component(config).acall(arguments))
-
-    def _component(self, config: RunnableConfig | None) -> Tool:
-        return self.component_type.of(self, client=client_for(self.client, config))
+                tool: Tool = self._component(client_for(self.client, config))
+                return self._output(await tool.acall(arguments))
 
     def _arguments(self, given: str | dict[str, Any], keywords: dict[str, Any]) -> dict[str, Any]:
         """LangChain passes keywords only to callbacks, so one that is meant for us is refused."""
         arguments = list(self.arguments_model.model_fields)
-        ours = [*arguments, *self.component_type.model_fields]
-        for name in keywords.keys() - _RUN_KEYWORDS:
-            if get_close_matches(name, ours, cutoff=0.8):
-                raise InvalidRequestError(
-                    f"A tool takes no keyword {name}. Put a model's arguments in the input, as in "
-                    f'invoke({{"{arguments[0]}": ...}}), and your own limits in the constructor.'
-                )
+        for name in keywords.keys() & {*arguments, *self.component_type.model_fields}:
+            raise InvalidRequestError(
+                f"A tool takes no keyword {name}. Put a model's arguments in the input, as in "
+                f'invoke({{"{arguments[0]}": ...}}), and your own limits in the constructor.'
+            )
         return {arguments[0]: given} if isinstance(given, str) else given
 
     def _output(self, reply: ToolReply) -> _Output:
@@ -119,9 +112,6 @@ class _LangChainTool(BatchAsJob, ToolOptions, BaseTool, extra="forbid"):
             return reply.text
         sources = reply.documents if self.artifact == "full" else reply.sources
         return reply.text, [source.as_dict() for source in sources]
-
-
-_RUN_KEYWORDS = {"callbacks", "tags", "metadata", "run_name", "run_id", "config", "tool_call_id"}
 
 
 @contextmanager

@@ -122,7 +122,7 @@ def test_a_wrong_key_that_nothing_rescues_still_stops_an_agent(vendor, chain):
 
 
 def test_a_hanging_provider_leaves_time_for_the_next_and_is_then_rested(vendor, chain, monkeypatch):
-    monkeypatch.setattr("deepseek_search_core._engine.circuit_breaker.REST_SECONDS", 1.5)
+    monkeypatch.setattr("deepseek_search_core._engine.retry.REST_SECONDS", 1.5)
     vendor.search_latency = 60
     own = Own()
     client = chain(own, timeout=2)

@@ -30,6 +30,8 @@ class DeepSeekSearchError(Exception):
     """True when no other call can succeed until a person fixes the set-up."""
     about_the_page = False
     """True when the providers work, and only this page is at fault."""
+    is_callers_own = False
+    """True for one client's limit or one job's end, which say nothing of a provider."""
     documents: Sequence[Any] = ()
     """If this error ended a load, what had been paid for and not yet handed over."""
 
@@ -65,6 +67,8 @@ class InvalidRequestError(DeepSeekSearchError, ValueError):
 
 class BudgetExceededError(DeepSeekSearchError):
     """One more request would pass a spend cap, or the store that counts it cannot be reached."""
+
+    is_callers_own = True
 
 
 class RateLimitError(DeepSeekSearchError):

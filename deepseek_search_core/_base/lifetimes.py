@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
 T = TypeVar("T")
@@ -14,15 +14,10 @@ T = TypeVar("T")
 MAX_IDLE = 1000
 
 
-class Registry(Generic[Key, T]):
-    """Makes each object at first use. Keeps those in use, and the last `MAX_IDLE` besides."""
-
-    def __init__(self, make: Callable[[Key], T]) -> None:
-        in_use: weakref.WeakValueDictionary[Key, T] = weakref.WeakValueDictionary()
-        self._get = lru_cache(MAX_IDLE)(lambda key: in_use.setdefault(key, make(key)))
-
-    def __getitem__(self, key: Key) -> T:
-        return self._get(key)
+def registry(make: Callable[[Key], T]) -> Callable[[Key], T]:
+    """Make each key's object at first use. Keep those in use, and the last `MAX_IDLE` besides."""
+    in_use: weakref.WeakValueDictionary[Key, T] = weakref.WeakValueDictionary()
+    return lru_cache(MAX_IDLE)(lambda key: in_use.setdefault(key, make(key)))
 
 
 _tokens: dict[int, str] = {}

@@ -77,7 +77,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     private_hosts: Annotated[tuple[str, ...], BeforeValidator(_hosts)] = ()
     """Hosts that this machine may read though they are not public. No other provider sees them."""
     on_call: Callable[[CallRecord], object] | None = Field(default=None, repr=False)
-    """Called with the record of each search and fetch, in a thread of its own."""
+    """Called with the record of each search and fetch, in another thread, before it returns."""
 
     def chain(self) -> tuple[Any, ...]:
         if self.providers is None:
@@ -105,15 +105,15 @@ def variable_for(setting: str) -> str:
     return f"DEEPSEEK_SEARCH_{setting.upper()}"
 
 
-def read_settings(given: Mapping[str, Any]) -> Settings:
-    overridden = {*given, "on_call"}
-    if overridden & {"providers", "fallbacks"}:
-        overridden |= {"providers", "fallbacks"}
-    inherited = {
-        name: text
-        for name in Settings.model_fields
-        if name not in overridden and (text := from_environment(variable_for(name)))
-    }
+def settings_in_environment() -> dict[str, str]:
+    names = [name for name in Settings.model_fields if name != "on_call"]
+    return {name: text for name in names if (text := from_environment(variable_for(name)))}
+
+
+def read_settings(given: Mapping[str, Any], environment: Mapping[str, str]) -> Settings:
+    chain = {"providers", "fallbacks"}
+    overridden = given.keys() | (chain if given.keys() & chain else set())
+    inherited = {name: text for name, text in environment.items() if name not in overridden}
     try:
         validated(Settings, inherited, ConfigurationError)
     except ConfigurationError as error:

@@ -1,7 +1,6 @@
 """What every tool, retriever and loader takes: a client, and the search options."""
 
 import copy
-import difflib
 from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
@@ -28,7 +27,7 @@ class Options(SearchOptions):
     """Whether `client` may be a function, which the adapter calls for each run."""
 
     client: Annotated[DeepSeekSearchClient, SkipValidation] = Field(exclude=True, repr=False)
-    """By default, the account's shared client for `api_key` and `base_url`."""
+    """By default, a client of its own for `api_key` and `base_url`."""
     # A field, so that a gateway's key is not sent elsewhere once a dump is loaded.
     base_url: str | None = Field(default=None, repr=False)
     """An https gateway."""
@@ -111,15 +110,10 @@ class ComponentHolder:
             # A copy, since copies of the adapter hold the same one.
             setattr(held := copy.copy(held), name, value)
             name, value = "component", held
-        elif held is not None and self._is_misspelt(name):
+        elif held is not None and ComponentHolder in type(self).__bases__ and _is_new(self, name):
+            # Not in a user's subclass, which may give an attribute any name.
             raise InvalidRequestError(f"{name}: no such option")
         super().__setattr__(name, value)
-
-    def _is_misspelt(self, name: str) -> bool:
-        """A framework sets attributes of its own, and a user's subclass may give one any name."""
-        if ComponentHolder not in type(self).__bases__ or not _is_new(self, name):
-            return False
-        return bool(difflib.get_close_matches(name, type(self.component).model_fields, cutoff=0.75))
 
 
 def _is_new(owner: object, name: str) -> bool:

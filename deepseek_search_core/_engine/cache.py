@@ -1,18 +1,18 @@
-"""The cache: memory first, then the SQLite file and Redis where a client has them."""
+"""What has been paid for: in memory, and in the SQLite file and Redis where a client has them."""
 
 import asyncio
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, Self, TypeVar
 from zlib import crc32
 
-from cachetools import TLRUCache
+from cachetools import TLRUCache, TTLCache
 from pydantic import BaseModel, ValidationError
 
 from .._base.models import Page, SearchResult
-from .._base.urls import page_key
+from .._base.urls import host_of, page_key
 from .._http.call import Answer, Call
 from .._text.pages import stub_reason, without_noise
 from .jobs import Job
@@ -22,6 +22,7 @@ Model = TypeVar("Model", bound=BaseModel)
 MEMORY_BYTES = 64 * 1024 * 1024
 
 _OBJECT_BYTES = 1500
+_HITS_BYTES, _HITS_SECONDS = 16 * 1024 * 1024, 3600
 _LEAST_SECONDS_IN_MEMORY = 300
 
 
@@ -45,9 +46,6 @@ class _Entry:
     stored_at: float
     saved_in: set[Store] = field(default_factory=set)
     longest_ttl: float = 0
-
-    def __post_init__(self) -> None:
-        self.size = weight(self.answer.hits, self.answer.page)
 
     def seconds_left(self, ttl: float) -> float:
         # Judged by the reader's `cache_ttl`, as clients with different ones share entries.
@@ -84,7 +82,7 @@ def memory_cache() -> MemoryCache:
     return TLRUCache(
         MEMORY_BYTES,
         ttu=lambda _key, entry, now: now + entry.seconds_left(entry.longest_ttl),
-        getsizeof=lambda entry: entry.size,
+        getsizeof=lambda entry: weight(entry.answer.hits, entry.answer.page),
     )
 
 
@@ -94,8 +92,7 @@ class Cache:
 
     memory: MemoryCache
     scope: str
-    """Keeps apart, in memory, the answers that came through a transport of the user's."""
-    stores: Sequence[Store]
+    stores: tuple[Store, ...]
     ttl: float
 
     async def get(self, call: Call, job: Job) -> Answer | None:
@@ -103,7 +100,7 @@ class Cache:
             return None
         entry = self.memory.get((self.scope, call.key))
         if entry is None or entry.seconds_left(self.ttl) <= 0:
-            entry = await self._load(call, job)
+            entry = await self._load(call, job) if self.stores else None
         if entry is None:
             return None
         await self._keep(call, entry)
@@ -123,9 +120,10 @@ class Cache:
         return None
 
     async def _keep(self, call: Call, entry: _Entry) -> None:
-        if entry.longest_ttl < self.ttl and entry.size <= MEMORY_BYTES:
+        if entry.longest_ttl < self.ttl:
             entry.longest_ttl = max(self.ttl, _LEAST_SECONDS_IN_MEMORY)
-            self.memory[self.scope, call.key] = entry
+            with suppress(ValueError):  # larger than the whole bound
+                self.memory[self.scope, call.key] = entry
         if lacking := [store for store in self.stores if store not in entry.saved_in]:
             entry.saved_in.update(lacking)
             value, ttl = entry.dump(), max(1, entry.seconds_left(self.ttl))
@@ -149,3 +147,32 @@ def _without_noise(answer: Answer) -> Answer:
     hits = tuple(clean(hit, "title", "snippet", "summary", "content") for hit in answer.hits)
     page = answer.page and clean(answer.page, "title", "content")
     return answer.model_copy(update={"hits": hits, "page": page})
+
+
+Owner = tuple[str, str]
+"""The cache's scope, and the account that gave the hits."""
+
+
+class RecentHits:
+    """Hits that recent searches returned, kept in case their pages cannot be fetched."""
+
+    def __init__(self) -> None:
+        self._searches: TTLCache[tuple[Owner, object], tuple[SearchResult, ...]] = TTLCache(
+            _HITS_BYTES, _HITS_SECONDS, getsizeof=weight
+        )
+
+    def remember(self, owner: Owner, hits: Sequence[SearchResult]) -> None:
+        # Every search pays for this and few fetches need it, so the work is left to `recall`.
+        with suppress(ValueError):  # larger than the whole bound
+            self._searches[owner, tuple(map(id, hits))] = tuple(hits)
+
+    def recall(self, owners: Collection[Owner], url: str) -> SearchResult | None:
+        """The hit for this page that has the most text."""
+        host, key = host_of(url), page_key(url)
+        found = (
+            hit
+            for (owner, _), hits in self._searches.items()
+            for hit in (hits if owner in owners else ())
+            if (host in hit.url.lower() or not hit.url.isascii()) and page_key(hit.url) == key
+        )
+        return max(found, key=lambda hit: (len(hit.content), len(hit.summary)), default=None)

@@ -15,7 +15,6 @@ _Lane = OrderedDict[Job, OrderedDict[asyncio.Event, None]]
 
 class FairQueue:
     def __init__(self) -> None:
-        self.length = 0
         self._newcomers: _Lane = OrderedDict()
         self._under_way: _Lane = OrderedDict()
         self._passed: _Lane = OrderedDict()
@@ -27,7 +26,6 @@ class FairQueue:
         """Hold a place. Its event is set while it is first, which a newcomer may interrupt."""
         is_first = asyncio.Event()
         self._lane(job).setdefault(job, OrderedDict())[is_first] = None
-        self.length += 1
         self._advance()
         try:
             yield is_first
@@ -40,7 +38,6 @@ class FairQueue:
                 del lane[job]
                 if places:
                     self._under_way[job] = places
-            self.length -= 1
             self._advance()
 
     def step_aside(self, job: Job) -> None:

@@ -1,21 +1,20 @@
-"""Try each provider in turn until one has results, and wait out an outage where a call may."""
+"""Try each provider in turn until one has results. One that seems to be down is tried last."""
 
 import asyncio
+import copy
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Sized
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from .._base.errors import AllProvidersFailedError, DeepSeekSearchError, list_reasons, logger
-from .._base.models import SearchResults
 from .._http.call import Answer, Call, Provider
-from .._request.plan import Plan
-from .circuit_breaker import JOB_WAIT, SINGLE_CALL_WAIT
+from .._request.plan import Plan, neutral_plan
 from .dispatch import Dispatcher
-from .in_flight import is_callers_own
-from .jobs import CallContext
+from .jobs import CallContext, Job
+from .outages import LoadJob, NotSentError, may_be_outage
 from .spend_store import StoreUnavailableError
 
 T = TypeVar("T", bound=Sized)
@@ -23,6 +22,7 @@ T = TypeVar("T", bound=Sized)
 # Of the time left, what a provider gets when others follow. Of a fetch's 60 s this is 36, so
 # the vendor's own 504 for a slow page (30.5 s) arrives, and is not mistaken for an outage.
 _SHARE = 0.6
+_CHECK_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -37,53 +37,39 @@ class FallbackChain(Generic[T]):
     refresh: bool
 
     async def serve(self) -> T:
-        context, job = self.context, self.context.job
-        while True:
-            in_outage = job.waiting_since is not None
-            try:
-                result = await self._first_result()
-            except DeepSeekSearchError as error:
-                if not await self._outage_may_be_over(error):
-                    raise
-            else:
-                job.has_answer = True
-                # Neither the cache nor a fallback shows that the outage is over.
-                if in_outage and context.attempts and context.provider == self._first_usable():
-                    job.waiting_since, job.has_warned = None, False
-                return result
-
-    def _first_usable(self) -> str:
-        return next(each.name for each in self.dispatcher.providers if not self._skip_reason(each))
-
-    def _skip_reason(self, provider: Provider) -> str | None:
-        return provider.skip_reason(self.plan)
-
-    async def _first_result(self) -> T:
         context, providers, endpoint = self.context, self.dispatcher.providers, self.plan.endpoint
-        skipped = {
-            provider.name: reason
-            for provider in providers
-            if (reason := self._skip_reason(provider))
-        }
+        skipped = {each.name: why for each in providers if (why := each.skip_reason(self.plan))}
         usable = [provider for provider in providers if provider.name not in skipped]
         if len(usable) > 1 and not self.refresh and (result := await self._from_cache(usable)):
             return result
 
         failures: dict[str, DeepSeekSearchError] = {}
         empty: T | None = None
-        for provider in providers:
+        began = time.monotonic()
+        turns: deque[tuple[Provider, DeepSeekSearchError | None]]
+        turns = deque((provider, None) for provider in providers)
+        while turns:
+            provider, earlier = turns.popleft()
             if provider.name in skipped:
                 logger.info("Skipped %s: %s", provider.name, skipped[provider.name])
                 continue
             try:
-                result = await self._ask(provider, has_fallback=provider is not usable[-1])
+                if earlier:
+                    result = await self._ask_again(provider, earlier, began)
+                else:
+                    share = _SHARE if any(it.name not in skipped for it, _ in turns) else 1
+                    result = await self._ask(provider, share, provider is not usable[-1])
             except DeepSeekSearchError as error:
-                if len(providers) == 1 or is_callers_own(error) or provider.is_final(error):
+                if not earlier and self._may_ask_again(provider, error):
+                    turns.append((provider, error))
+                    continue
+                if len(providers) == 1 or error.is_callers_own or provider.is_final(error):
                     raise
                 level = logging.WARNING if error.needs_developer else logging.INFO
                 logger.log(level, "%s failed: %s", provider.name, error)
                 failures[provider.name] = error
                 continue
+            context.job.has_answer = True
             if result:
                 if provider is not usable[0]:
                     logger.info("%s served a %s as a fallback", provider.name, endpoint)
@@ -99,26 +85,71 @@ class FallbackChain(Generic[T]):
             f"No provider could {endpoint}. {list_reasons(reasons)}", failures=failures
         )
 
-    async def _ask(self, provider: Provider, *, has_fallback: bool) -> T:
+    async def _ask(self, provider: Provider, share: float = 1, has_fallback: bool = False) -> T:
         calls, context = provider.calls(self.plan), self.context
-        seconds = context.seconds_left * (_SHARE if has_fallback else 1)
-        parts = [context.part(seconds, has_fallback=has_fallback) for _ in calls]
-        asking = [
-            self.dispatcher.answer(call, part, refresh=self.refresh)
-            for call, part in zip(calls, parts, strict=True)
-        ]
+        seconds = (context.timeout - context.spent) * share
+        own = {"timeout": seconds, "has_fallback": has_fallback, "spent": 0, "queued": 0}
+        parts = [replace(context, **own) for _ in calls]  # type: ignore[arg-type]
+        asking = list(map(self._answer, calls, parts))
         try:
             if len(asking) == 1:
-                return self._result(calls, [await asking[0]])
+                return self.read(calls, [await asking[0]])
             # All are awaited before any error is raised, so that what was paid for is cached.
             answers = []
             for outcome in await asyncio.gather(*asking, return_exceptions=True):
                 if isinstance(outcome, BaseException):
                     raise outcome
                 answers.append(outcome)
-            return self._result(calls, answers)
+            return self.read(calls, answers)
         finally:
-            context.absorb(parts)
+            context.spent += min(max(part.spent for part in parts), seconds)
+            context.queued += max(part.queued for part in parts)
+
+    async def _answer(self, call: Call, context: CallContext) -> Answer:
+        """A load waits for the store of a cap as it does for a provider."""
+        job, settings = context.job, self.dispatcher.settings
+        while True:
+            try:
+                return await self.dispatcher.answer(call, context, refresh=self.refresh)
+            except StoreUnavailableError as error:
+                if not (isinstance(job, LoadJob) and job.waits_for_store(error, settings)):
+                    raise
+            await asyncio.sleep(1)
+
+    def _may_ask_again(self, provider: Provider, error: DeepSeekSearchError) -> bool:
+        in_load = isinstance(self.context.job, LoadJob)
+        return isinstance(error, NotSentError) or (in_load and may_be_outage(provider, error))
+
+    async def _ask_again(self, provider: Provider, error: DeepSeekSearchError, began: float) -> T:
+        """Ask a provider that was passed over. A load first waits until that one works."""
+        context, settings = self.context, self.dispatcher.settings
+        if not isinstance(context.job, LoadJob):
+            return await self._ask(provider)
+        watch = context.job.watches[provider.account, self.plan.endpoint]
+        [neutral] = provider.calls(neutral_plan(self.plan.endpoint))
+        while self._may_ask_again(provider, error):
+            waiting_since = time.monotonic()
+            await watch.wait(error, neutral, self._check, settings)
+            if watch.down_at < began and not isinstance(error, NotSentError):
+                # A brief outage may have ended just now. But a 504 would take another 30 s.
+                if not context.max_retries or error.status == 504:
+                    break
+                context.max_retries = 0
+            began = time.monotonic()
+            context.spent, context.queued = 0, context.queued + began - waiting_since
+            try:
+                return await self._ask(provider)
+            except DeepSeekSearchError as caught:
+                error = caught
+        raise error
+
+    async def _check(self, call: Call) -> DeepSeekSearchError | None:
+        seconds = min(self.context.timeout, _CHECK_SECONDS)
+        try:
+            await self.dispatcher.send(call, CallContext(Job(), seconds, 0, self.context.attempts))
+        except DeepSeekSearchError as error:
+            return copy.copy(error) if may_be_outage(call.provider, error) else None
+        return None
 
     async def _from_cache(self, providers: list[Provider]) -> T | None:
         """What a fallback has rescued once is served again without asking those that failed."""
@@ -126,47 +157,8 @@ class FallbackChain(Generic[T]):
             calls, job = provider.calls(self.plan), self.context.job
             cached = [await self.dispatcher.cache(call).get(call, job) for call in calls]
             answers = [answer for answer in cached if answer]
-            if len(answers) == len(calls) and (result := self._result(calls, answers)):
+            if len(answers) == len(calls) and (result := self.read(calls, answers)):
                 self.dispatcher.budget.ledger.cache_hits += len(calls)
-                self.context.provider = provider.name
+                self.context.provider, job.has_answer = provider.name, True
                 return result
         return None
-
-    def _result(self, calls: list[Call], answers: list[Answer]) -> T:
-        result = self.read(calls, answers)
-        if isinstance(result, SearchResults):
-            self.dispatcher.remember(calls[0].provider, result)
-        return result
-
-    async def _outage_may_be_over(self, error: DeepSeekSearchError) -> bool:
-        """Wait, if an outage ended the call and it may. Returns whether to try again."""
-        context, job, settings = self.context, self.context.job, self.dispatcher.settings
-        outage, context.outage, context.probing = context.outage, None, None
-        began, since = time.monotonic(), job.waiting_since if job.bulk else None
-        is_patient = self.dispatcher.waits_out_outages(job)
-        if is_patient and isinstance(error, StoreUnavailableError):
-            outage = None
-        elif outage is None or is_callers_own(error):
-            return False
-        if since is None:
-            job.waiting_since = since = began
-        if is_patient and not job.has_warned:
-            job.has_warned, wait = True, settings.outage_seconds
-            logger.warning("Waiting up to %g s for an outage to end: %s", wait, error)
-        limit = min(context.seconds_left / 2, JOB_WAIT if job.bulk else SINGLE_CALL_WAIT)
-        seconds = since + (settings.outage_seconds if is_patient else limit) - began
-        if seconds <= 0:
-            return False
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                if outage is None:
-                    await asyncio.sleep(1)
-                elif await outage.wait(job):
-                    context.probing = outage
-        waited = time.monotonic() - began
-        # A load's first answer may have come meanwhile.
-        if self.dispatcher.waits_out_outages(job):
-            context.spent, context.queued = 0, context.queued + waited
-            return True
-        context.spent += waited
-        return context.probing is not None or not (outage and outage.is_outage)

@@ -17,6 +17,7 @@ from .._base.errors import BudgetExceededError
 from .._base.lifetimes import per_process
 from .._base.models import DEEPSEEK, Usage
 from .._base.settings import Settings
+from .._http.call import Call
 from .._request.days import today
 from .._runtime.loop import private_loop, run
 from .spend_store import Count, change_count
@@ -28,6 +29,7 @@ _UNLIMITED = 10**12
 
 @dataclass
 class Charge:
+    price: float
     billed: bool = False
 
 
@@ -107,7 +109,11 @@ class Tally:
 class Ledger:
     """What a client and its copies have used. Changed only on the private loop."""
 
-    def __init__(self, token: str = "", tally: Tally | None = None) -> None:
+    def __init__(
+        self, token: str = "", tally: Tally | None = None, is_shared: bool = False
+    ) -> None:
+        self.is_shared = is_shared
+        """Whether it is an account's, for the objects that were built with no client."""
         self.tally = tally or Tally()
         self.requests: Counter[str] = Counter()
         self.cache_hits = 0
@@ -122,7 +128,7 @@ class Ledger:
 
     def __reduce__(self) -> tuple[Any, ...]:
         self.share()
-        return _restore, (self._token, self.tally)
+        return _restore, (self._token, self.tally, self.is_shared)
 
 
 _ledgers: WeakValueDictionary[str, Ledger] = WeakValueDictionary()
@@ -130,8 +136,8 @@ _ledgers: WeakValueDictionary[str, Ledger] = WeakValueDictionary()
 _account_tallies: dict[str, Tally] = {}
 
 
-def _restore(token: str, tally: Tally) -> Ledger:
-    return _ledgers.get(token) or Ledger(token, tally)
+def _restore(token: str, tally: Tally, is_shared: bool) -> Ledger:
+    return _ledgers.get(token) or Ledger(token, tally, is_shared)
 
 
 def _share_before_fork() -> None:
@@ -152,24 +158,27 @@ class Budget:
     ) -> None:
         self.ledger = ledger
         ledger.is_capped = cap_is_in_code
-        self._settings, self._account, self._cap_is_in_code = settings, account, cap_is_in_code
+        self.settings, self._account, self._cap_is_in_code = settings, account, cap_is_in_code
         self._daily = Tally()
 
-    def check(self) -> None:
+    def check(self, call: Call) -> None:
         """Raise if a cap is known to be reached."""
-        for tally, name, usd in self._caps():
-            if tally.is_spent(_requests_within(usd)):
+        for tally, name, usd in self._caps(call):
+            if usd is not None and tally.is_spent(_requests_within(usd)):
                 raise _reached(name, usd)
 
     @asynccontextmanager
-    async def reserve(self, *, priced: bool) -> AsyncIterator[Charge]:
+    async def reserve(self, call: Call) -> AsyncIterator[Charge]:
         """Count a request against every cap. Clear `.billed` if it turns out to be free."""
-        charge = Charge()
+        caps = self._caps(call)
+        charge = Charge(float(PRICE_USD) if caps else 0)
         async with AsyncExitStack() as held:
-            for tally, name, usd in self._caps() if priced else []:
-                reserving = tally.reserve(self._settings, _requests_within(usd), charge)
-                if not await held.enter_async_context(reserving):
+            for tally, name, usd in caps:
+                limit = _UNLIMITED if usd is None else _requests_within(usd)
+                if not await held.enter_async_context(tally.reserve(self.settings, limit, charge)):
                     raise _reached(name, usd)
+            if call.endpoint != "balance":
+                self.ledger.requests[call.provider.name] += 1
             charge.billed = True
             yield charge
 
@@ -177,7 +186,7 @@ class Budget:
         ledger, tally = self.ledger, self.ledger.tally
         if tally.key and not private_loop().is_current():
             with suppress(BudgetExceededError):  # the last count seen is given
-                run(tally.change(self._settings, 0))
+                run(tally.change(self.settings, 0))
         requests = dict(ledger.requests)
         if tally.key and (sent := tally.sent + tally.stored.sent):
             requests[DEEPSEEK] = sent
@@ -191,12 +200,14 @@ class Budget:
         )
 
     async def spent_today(self) -> float:
-        await (tally := self._today()).change(self._settings, 0)
+        await (tally := self._today()).change(self.settings, 0)
         return float(tally.stored.billed * PRICE_USD)
 
-    def _caps(self) -> list[tuple[Tally, str, float | None]]:
+    def _caps(self, call: Call) -> list[tuple[Tally, str, float | None]]:
         """The client's own tally comes last, so that it counts only what is really sent."""
-        settings = self._settings
+        if call.provider.name != DEEPSEEK or call.endpoint == "balance":
+            return []
+        settings = self.settings
         caps: list[tuple[Tally, str, float | None]] = []
         if settings.max_spend_usd is not None and not self._cap_is_in_code:
             tally = _account_tallies.setdefault(self._account, Tally())
@@ -207,16 +218,16 @@ class Budget:
         return [*caps, (self.ledger.tally, "max_spend_usd", own_cap)]
 
     def _today(self) -> Tally:
-        owner = f"{self._account}\n{self._settings.budget_id or ''}".encode(errors="replace")
+        owner = f"{self._account}\n{self.settings.budget_id or ''}".encode(errors="replace")
         key = f"day:{today()}:{hashlib.sha256(owner).hexdigest()[:32]}"
         if self._daily.key != key:
             self._daily = Tally(key)
         return self._daily
 
 
-def _requests_within(usd: float | None) -> int:
+def _requests_within(usd: float) -> int:
     # Rounded, since 9 * 0.00075 is a hair under nine requests in floating point.
-    return _UNLIMITED if usd is None else min(_UNLIMITED, int(Decimal(f"{usd:.10f}") / PRICE_USD))
+    return min(_UNLIMITED, int(Decimal(f"{usd:.10f}") / PRICE_USD))
 
 
 def _reached(setting: str, usd: float | None) -> BudgetExceededError:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._base.errors import BudgetExceededError
 from .._base.settings import Settings
-from .account import process
+from .process import process
 from .sqlite import transaction, when_unlocked
 
 _IDLE_SECONDS = 30 * 24 * 3600

@@ -34,7 +34,7 @@ class ConnectionPool:
     def __init__(self) -> None:
         self.open_requests = 0
         self._idle: list[_Idle] = []
-        self._closing: set[asyncio.Task[None]] = set()
+        self.closing: set[asyncio.Task[None]] = set()
         self._sweep: asyncio.TimerHandle | None = None
 
     @property
@@ -69,7 +69,7 @@ class ConnectionPool:
     async def close(self) -> None:
         while self._idle:
             await self._idle.pop().client.aclose()
-        await asyncio.gather(*self._closing)
+        await asyncio.gather(*self.closing)
 
     def _close_stale(self) -> None:
         while self._idle and self._idle[0].since < time.monotonic() - _KEEP_ALIVE_SECONDS:
@@ -82,8 +82,8 @@ class ConnectionPool:
 
     def _close(self, client: "httpx.AsyncClient") -> None:
         task = asyncio.create_task(client.aclose())
-        self._closing.add(task)
-        task.add_done_callback(self._closing.discard)
+        self.closing.add(task)
+        task.add_done_callback(self.closing.discard)
 
 
 def client_over(transport: "httpx.AsyncBaseTransport") -> "httpx.AsyncClient":

@@ -98,9 +98,9 @@ class Http:
     network: Network
     transport: "httpx.AsyncBaseTransport | None"
 
-    def prepare(self, request: Request) -> None:
+    def prepare(self, request: Request | None) -> None:
         """Load the certificates before the request takes its turn, so that it leaves on time."""
-        if not self.transport and request.url.lower().startswith("https:"):
+        if request and not self.transport and request.url.lower().startswith("https:"):
             self.network.ssl_context()
 
     async def send(self, provider: str, request: Request, credential: Credential) -> HttpReply:

@@ -78,7 +78,7 @@ class SiteLists:
             except DeepSeekSearchError as error:
                 listed.extend(UrlList(failures={url: error}, whole=False))
             else:
-                listed.extend(await self.follow(self._in_scope(child), depth + 1))
+                listed.extend(await self.follow(await self._in_scope(child), depth + 1))
         return listed
 
     def _checked(self, site: str, listed: UrlList) -> UrlList:
@@ -103,7 +103,7 @@ class SiteLists:
                 listed = await self._parse(download)
             except NotAListError:
                 continue  # many sites answer any address with a page of their own
-            listed = await self.follow(self._in_scope(listed), 1)
+            listed = await self.follow(await self._in_scope(listed), 1)
             if listed.entries or listed.failures:
                 return listed
         return UrlList()
@@ -143,14 +143,15 @@ class SiteLists:
         except NoUrlsError:
             return UrlList()
 
-    def _in_scope(self, listed: UrlList) -> UrlList:
-        entries, listed.entries = listed.entries, []
-        for entry in entries:
-            if not self._hosts or self._is_under(entry.url):
-                listed.entries.append(entry)
-                self._pages.add(entry.url)
-            else:
-                self._elsewhere = self._elsewhere or entry.url
+    async def _in_scope(self, listed: UrlList) -> UrlList:
+        entries = listed.entries
+        if self._hosts:
+            listed.entries = await in_thread(
+                lambda: [it for it in entries if self._is_under(it.url)]
+            )
+        if entries and not listed.entries:
+            self._elsewhere = self._elsewhere or entries[0].url
+        self._pages.update(entry.url for entry in listed.entries)
         if len(self._pages) > self._max_pages:
             raise InvalidRequestError(
                 f"The site lists more than {self._max_pages:,} pages, so none was fetched. "

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,20 +32,25 @@ class Inputs:
 
 
 async def read_inputs(options: LoaderOptions) -> Inputs:
-    urls = options.urls or []
-    listed = UrlList(
-        [Entry.with_metadata(*each) for each in urls.items()]
-        if isinstance(urls, Mapping)
-        else [Entry(url) for url in urls]
-    )
+    listed = UrlList()
     if options.url_file is not None:
         listed.extend(await _from_file(options.url_file, options))
     if options.site is not None:
         site = public_url(options.site, options.client.settings.private_hosts)
         listed.extend(await _site_lists(options).discover(site))
+    # Checking a long list would hold up every other call on this loop.
+    return await in_thread(lambda: _merged(listed, options))
 
+
+def _merged(listed: UrlList, options: LoaderOptions) -> Inputs:
+    urls = options.urls or []
+    named = (
+        starmap(Entry.with_metadata, urls.items())
+        if isinstance(urls, Mapping)
+        else map(Entry, urls)
+    )
     inputs = Inputs({}, listed.failures, listed.whole, listed.rank)
-    for entry in listed.entries:
+    for entry in (*named, *listed.entries):
         key = normalised(url) if (url := address(entry.url, options)) else entry.url
         given = _beside_ours(entry.metadata or {})
         inputs.blanks |= {

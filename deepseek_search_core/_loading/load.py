@@ -8,7 +8,8 @@ from .._base.errors import DeepSeekSearchError, IncompleteLoadError
 from .._base.sanitize import one_line
 from .._base.urls import shown_url
 from .._documents.records import Record
-from .._engine.jobs import Job, in_order
+from .._engine.outages import LoadJob
+from .._engine.runner import run_job
 from .inputs import Inputs, read_inputs
 from .options import LoaderOptions
 from .progress import Progress
@@ -28,7 +29,7 @@ class Load:
         self, options: LoaderOptions, convert: Callable[[Record], Any], *, lazy: bool
     ) -> None:
         self._options, self._convert, self._lazy = options, convert, lazy
-        self._job, self._inputs, self._sources = Job(is_load=True), Inputs(), Sources(options)
+        self._job, self._inputs, self._sources = LoadJob(), Inputs(), Sources(options)
         self._progress = Progress(options)
         self.failures = self._progress.failures
         self._arrived: dict[str, Record] = {}
@@ -63,7 +64,7 @@ class Load:
         self._progress.expect(len(entries) + len(self._inputs.failures))
         for name, error in self._inputs.failures.items():
             yield "", name, error
-        async with aclosing(in_order(self._page, entries, self._job, lazy=self._lazy)) as pages:
+        async with aclosing(run_job(self._page, entries, self._job, lazy=self._lazy)) as pages:
             async for key, outcome in pages:
                 if isinstance(outcome, Record):
                     loaded.add(key)
@@ -109,13 +110,13 @@ class Load:
         waiting: dict[Hit, None] = {}
         sources, fatal = self._sources, None
         try:
-            async with aclosing(in_order(sources.search, queries, self._job)) as searches:
+            async with aclosing(run_job(sources.search, queries, self._job)) as searches:
                 async for query, results in searches:
                     if isinstance(results, DeepSeekSearchError):
                         yield "", query, results
                     else:
                         waiting |= dict.fromkeys(new_hits(results, loaded))
-            reading = in_order(self._hit, list(waiting), self._job, lazy=self._lazy)
+            reading = run_job(self._hit, list(waiting), self._job, lazy=self._lazy)
             async with aclosing(reading) as records:
                 async for hit, outcome in records:
                     del waiting[hit]

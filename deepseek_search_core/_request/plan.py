@@ -1,16 +1,16 @@
 """Turn a question and its options into queries that fit the vendor's 128 characters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 from .._base.errors import InvalidRequestError
-from .._base.models import EXTRACT_SEPARATOR, Endpoint, SearchResult
+from .._base.models import DEEPSEEK, EXTRACT_SEPARATOR, Endpoint, SearchResult, SearchResults
 from .._base.sanitize import one_line
 from .._base.urls import host_of, is_listed, normalised
 from .._text import condense
 from .operators import any_site, as_plain_question, language_and_dates, not_site, parse_query
-from .options import MAX_QUERY_CHARS, MAX_RESULTS, SearchOptions, narrowed
+from .options import MAX_QUERY_CHARS, MAX_RESULTS, SearchOptions, clears_floors, narrowed, passes
 
 MAX_QUESTION_CHARS = 20_000
 MAX_REQUESTS = 5
@@ -60,6 +60,25 @@ class SearchPlan:
             return MAX_RESULTS
         return next((count for count in (10, 20) if count >= 2 * self.max_results), MAX_RESULTS)
 
+    def results(
+        self, answers: Sequence[Sequence[SearchResult]], sent: Sequence[str], provider: str
+    ) -> SearchResults:
+        """Merge, filter and sort the hits that one provider gave for the queries `sent`."""
+        hits = [hit for answer in answers for hit in answer]
+        if len(answers) > 1:
+            hits = list(merge_duplicates(sorted(hits, key=lambda hit: -(hit.rerank_score or 0))))
+        hits = [hit for hit in hits if passes(self.options, hit)]
+        kept = [hit for hit in hits if clears_floors(self.options, hit)]
+        if self.options.sort == "date":
+            kept.sort(key=lambda hit: (not hit.date, -hit.date.timestamp() if hit.date else 0))
+        return SearchResults(
+            kept[: self.max_results],
+            query=" | ".join(sent),
+            question=self.question,
+            condensed=self.condensed if provider == DEEPSEEK else len(sent[0]) < len(self.question),
+            below_limits=len(hits) - len(kept),
+        )
+
 
 Plan = SearchPlan | FetchPlan
 
@@ -97,6 +116,13 @@ def plan_search(
     words = condense(parsed.words, room) if condensed else parsed.words
     queries = tuple(_join(words, clause) for clause in clauses)
     return SearchPlan(parsed.words, options, queries, condensed, max_results, need_content)
+
+
+def neutral_plan(endpoint: Endpoint) -> Plan:
+    """What any provider that works can answer, and is no caller's."""
+    if endpoint == "fetch":
+        return FetchPlan("https://example.com/")
+    return plan_search("example", SearchOptions(), max_results=1, need_content=False)
 
 
 def _one_line_question(query: object) -> str:

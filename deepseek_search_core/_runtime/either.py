@@ -1,10 +1,11 @@
 """Lets a procedure that calls users' objects be written once, for sync and async callers."""
 
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from contextlib import aclosing, closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .loop import run
+from .loop import iterate, run
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -22,6 +23,17 @@ class Calls:
     async def wait(self, work: Coroutine[Any, Any, T]) -> T:
         """Run one of our own coroutines."""
         return run(work) if self.blocking else await work
+
+    async def each(self, stream: AsyncGenerator[T, None]) -> AsyncGenerator[T, None]:
+        """Step through one of our own streams, and close it when the caller stops."""
+        if self.blocking:
+            with closing(iterate(stream)) as items:
+                for item in items:
+                    yield item
+        else:
+            async with aclosing(stream):
+                async for item in stream:
+                    yield item
 
 
 def complete(procedure: Coroutine[Any, Any, T]) -> T:

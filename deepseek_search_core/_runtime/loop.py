@@ -170,6 +170,13 @@ async def in_thread(function: Callable[[], T]) -> T:
     return results[0]
 
 
+async def call_user(function: Callable[..., Any], *arguments: object) -> Any:
+    """Call a user's function, sync or async, where it can block without holding up a request."""
+    result = await in_thread(lambda: function(*arguments))
+    # Always the same loop, to which the function's own connections then belong.
+    return await guest_loop().arun(result) if isinstance(result, Coroutine) else result
+
+
 async def text_work(chars: int, work: Callable[[], T]) -> T:
     """Do work on `chars` of text, in a thread when it is enough to delay other calls."""
     if chars <= _INLINE_CHARS:

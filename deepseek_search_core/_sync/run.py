@@ -12,14 +12,14 @@ from typing import Any, TypeVar
 
 from .._base.errors import DeepSeekSearchError, InvalidRequestError
 from .._documents.records import Record
-from .._engine.jobs import Job, in_order
+from .._engine.outages import LoadJob
+from .._engine.runner import run_job
 from .._lists.entries import Entry, Rank
 from .._loading.inputs import Inputs, read_inputs
 from .._loading.options import LoaderOptions
 from .._loading.progress import Progress
 from .._loading.sources import Hit, Sources, new_hits
 from .._runtime.either import Calls
-from .pool import Pool
 from .state import Origin, PageState, State
 from .target import SyncTarget
 from .writer import Writer
@@ -79,7 +79,7 @@ class _Run:
     ) -> None:
         self._options, self._inputs, self._state = options, inputs, state
         self._progress, self._calls = progress, calls
-        self._sources, self._job = Sources(options, fresh=True), Job(is_load=True)
+        self._sources, self._job = Sources(options, fresh=True), LoadJob()
         self._origin = _ORIGINS[inputs.rank]
         self._now = time.time()
         self._paid = state.done_since(self._now - _RESUMED_SECONDS)
@@ -150,7 +150,7 @@ class _Run:
 
         async def hits_of(query: str) -> list[tuple[Hit, Record | DeepSeekSearchError]]:
             hits = list(new_hits(await self._sources.search(query), taken))
-            return [each async for each in in_order(self._sources.hit, hits, self._job)]
+            return [each async for each in run_job(self._sources.hit, hits, self._job)]
 
         asked = dict.fromkeys(self._options.queries or [])
         queries = [query for query in asked if f"query {query}" not in self._paid]
@@ -189,14 +189,12 @@ class _Run:
         self, work: Callable[[str], Awaitable[T]], names: Iterable[str]
     ) -> AsyncGenerator[tuple[str, T | DeepSeekSearchError], None]:
         """Yield outcomes as they arrive, and commit what the caller has made of them."""
-        pool = Pool(work, names, self._job)
-        try:
-            while done := await self._calls.wait(pool.next_done()):
-                for each in done:
-                    yield each
+        async with aclosing(
+            self._calls.each(run_job(work, names, self._job, lazy=True, in_order=False))
+        ) as outcomes:
+            async for outcome in outcomes:
+                yield outcome
                 self._state.commit()
-        finally:
-            await self._calls.wait(pool.close())
 
     def _report(self) -> SyncReport:
         report, outcomes = SyncReport(failures=self._progress.failures), self._state.outcomes()

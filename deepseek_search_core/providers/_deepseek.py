@@ -35,7 +35,7 @@ class DeepSeek(BaseProvider):
 
     def __init__(self, key: SecretStr, base_url: str, settings: Settings) -> None:
         super().__init__(key, base_url)
-        self._settings = settings
+        self.key, self._settings = key, settings
 
     def usual_rate(self, endpoint: Endpoint) -> float:
         return _qps(Settings(), endpoint)
