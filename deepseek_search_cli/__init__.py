@@ -2,17 +2,8 @@
 
 import os
 import sys
-from importlib.util import find_spec
 
-from ._terminal import complain
-
-
-def require(extra: str, *modules: str) -> None:
-    if not all(map(find_spec, modules)):
-        from deepseek_search_core.components import missing_extra
-
-        complain(missing_extra(extra))
-        sys.exit(1)
+from ._terminal import complain, require
 
 
 def main() -> None:

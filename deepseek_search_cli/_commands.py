@@ -3,14 +3,13 @@
 import re
 import signal
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
-from . import require
+from ._terminal import complain, require, say
 
 app = typer.Typer(
     help="DeepSeek's Search and Fetch API from the command line. Set DEEPSEEK_API_KEY first.",
@@ -33,14 +32,10 @@ Excluded = Annotated[
 ]
 
 
-class Transport(StrEnum):
-    STDIO = "stdio"
-    HTTP = "streamable-http"
-
-
 # No short flags, and unknown ones are words: so `-site:x` and `-word` need no quoting.
 @app.command(context_settings={"ignore_unknown_options": True})
 def search(
+    context: typer.Context,
     query: Annotated[list[str], Argument(help="Words and operators, such as -site:example.com.")],
     max_results: Annotated[int, Option(help="From 1 to 50.")] = 10,
     need_content: Annotated[bool, Option("--need-content", help="Add each page's text.")] = False,
@@ -70,24 +65,8 @@ def search(
 
     from ._search import show_results
 
-    results = DeepSeekSearchClient(base_url=base_url).search(
-        " ".join(query),
-        max_results,
-        need_content,
-        refresh=refresh,
-        include_domains=_joined(include_domains),
-        exclude_domains=_joined(exclude_domains),
-        after=after,
-        before=before,
-        max_age_days=max_age_days,
-        languages=languages,
-        min_score=min_score,
-        min_authority=min_authority,
-        ori_question=ori_question,
-        localization=localization,
-        long_query=long_query,
-        sort=sort,
-    )
+    options = _options(context, "query", "json", "base_url")
+    results = DeepSeekSearchClient(base_url=base_url).search(" ".join(query), **options)
     show_results(results, json=json)
 
 
@@ -129,7 +108,6 @@ def doctor(
 ) -> None:
     """Check the set-up. Uses no network without --live."""
     from ._doctor import diagnose
-    from ._terminal import complain, say
 
     failed = []
     for finding in diagnose(base_url, live=live):
@@ -143,7 +121,8 @@ def doctor(
 
 @app.command()
 def mcp(
-    transport: Transport = Transport.STDIO,
+    context: typer.Context,
+    transport: Literal["stdio", "streamable-http"] = "stdio",
     host: Annotated[str, Option(help="Anything but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535)] = 8000,
     token: Annotated[
@@ -167,14 +146,8 @@ def mcp(
     from ._mcp_http import serve_http
     from ._mcp_server import SearchServer
 
-    tools = Toolkit(
-        base_url=base_url,
-        include_domains=_joined(include_domains),
-        exclude_domains=_joined(exclude_domains),
-        max_results=max_results,
-        max_chars=max_chars,
-    )
-    if transport is Transport.STDIO:
+    tools = Toolkit(**_options(context, "transport", "host", "port", "token", "text_only"))
+    if transport == "stdio":
         # The SDK's thread that reads standard input would otherwise outlive a Ctrl-C.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         SearchServer(tools, text_only=text_only).run("stdio")
@@ -182,5 +155,9 @@ def mcp(
         serve_http(SearchServer(tools, text_only=text_only), host, port, token)
 
 
-def _joined(values: list[str] | None) -> str | None:
-    return None if values is None else ",".join(values)
+def _options(context: typer.Context, *own: str) -> dict[str, Any]:
+    """The flags other than the command's `own`, which are named as the core's options are."""
+    options = {name: value for name, value in context.params.items() if name not in own}
+    for name in ("include_domains", "exclude_domains"):
+        options[name] = ",".join(options[name]) if options[name] else None
+    return options

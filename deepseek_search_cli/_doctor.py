@@ -50,32 +50,29 @@ def diagnose(base_url: str | None, *, live: bool) -> Iterator[Finding]:
     """One problem never hides another. Without `live`, only a daily cap's Redis is reached."""
     yield Finding("version", version_of(DISTRIBUTION))
     yield from (Finding(package, version_of(package)) for package in _OPTIONAL_PACKAGES)
-    for name in ("api_key", "base_url"):
-        yield _check(name, partial(_credential, name, base_url))
-    sound = []
+    problems = _set_aside_wrong_variables()
+    client = DeepSeekSearchClient(_ANY_KEY, base_url=_ANY_ADDRESS)
+    settings, providers = client.settings, client.provider_status()
+    yield (key := _check("api_key", partial(_key, "deepseek" in providers)))
+    yield _check("base_url", partial(_address, base_url, key.text.startswith("*")))
     for name in _VARIABLES:
-        yield (found := _check(name, partial(_setting, name)))
-        sound += [name] if found.ok else []
+        yield problems.get(name) or Finding(name, _setting(settings, name))
     for variable in sorted(os.environ.keys() - {*_VARIABLES.values(), f"{_PREFIX}MCP_TOKEN"}):
         if variable.startswith(_PREFIX):
             problem = f"{variable} is no setting's name, so it is ignored."
             yield Finding("variable", problem, ok=False)
-    try:
-        client = _client(sound)
-    except ConfigurationError as error:
-        yield Finding("settings", str(error), ok=False)
-        return
-    yield _check("cache", partial(_cache, client.settings))
+    yield Finding("cache", _cache(settings))
     # Calls go on without Redis, so its absence is reported but is no failure.
-    yield Finding("Redis", _redis(client.settings, live))
-    spent = _check("spent today", partial(_spent_today, client.settings, sound, base_url, live))
-    yield Finding(spent.name, spent.text, spent.ok or client.settings.daily_spend_usd is None)
-    for name, missing in client.provider_status().items():
+    yield Finding("Redis", _redis(settings, live))
+    spent = _check("spent today", partial(_spent_today, settings, base_url, live))
+    yield Finding(spent.name, spent.text, spent.ok or settings.daily_spend_usd is None)
+    for name, missing in providers.items():
         if name != "deepseek":
-            yield Finding(
-                "provider", f"{name}: {f'skipped, as {missing}' if missing else 'configured'}"
-            )
-    if live:
+            state = f"skipped, as {missing}" if missing else "configured"
+            yield Finding("provider", f"{name}: {state}")
+    if live and problems:
+        yield Finding("live", "Nothing is sent until the settings are right.", ok=False)
+    elif live:
         yield from _live(base_url)
 
 
@@ -86,46 +83,41 @@ def _check(name: str, describe: Callable[[], str]) -> Finding:
         return Finding(name, str(error), ok=False)
 
 
-def _client(
-    settings: list[str], api_key: str | None = _ANY_KEY, base_url: str | None = _ANY_ADDRESS
-) -> DeepSeekSearchClient:
-    """A client that reads only these settings' variables, so that others' faults are not its."""
-    others = [variable for name, variable in _VARIABLES.items() if name not in settings]
-    hidden = {variable: os.environ.pop(variable) for variable in others if variable in os.environ}
-    try:
-        return DeepSeekSearchClient(api_key, base_url=base_url)
-    finally:
-        os.environ.update(hidden)
+def _set_aside_wrong_variables() -> dict[str, Finding]:
+    """Put the variables back one by one, and leave out each that a client refuses."""
+    typed = {name: os.environ.pop(it) for name, it in _VARIABLES.items() if it in os.environ}
+    problems = {}
+    for name, text in typed.items():
+        os.environ[_VARIABLES[name]] = text
+        try:
+            DeepSeekSearchClient(_ANY_KEY, base_url=_ANY_ADDRESS)
+        except ConfigurationError as error:
+            problems[name] = Finding(name, str(error), ok=False)
+            del os.environ[_VARIABLES[name]]
+    return problems
 
 
 def _origin(variable: str) -> str:
     return f"(from {variable})" if os.environ.get(variable, "").strip() else "(default)"
 
 
-def _credential(name: str, base_url: str | None) -> str:
+def _key(is_needed: bool) -> str:
     key = os.environ.get("DEEPSEEK_API_KEY", "").strip(" \r\n\"'")
-    if name == "base_url":
-        client = _client(
-            [],
-            api_key=None if key.isascii() and key and " " not in key else _ANY_KEY,
-            base_url=base_url,
-        )
-        origin = "(from --base-url)" if base_url else _origin("DEEPSEEK_BASE_URL")
-        return f"{client.base_url} {origin}"
-    if (
-        not key
-        and "deepseek" not in (os.environ.get(_VARIABLES["providers"]) or "deepseek").lower()
-    ):
+    if not (key or is_needed):
         return "not needed"
-    _client([], api_key=None)
+    DeepSeekSearchClient(base_url=_ANY_ADDRESS, providers="deepseek")
     return f"****{key[-4:] if len(key) >= 16 else ''} (from DEEPSEEK_API_KEY)"
 
 
-def _setting(name: str) -> str:
-    settings = _client([name]).settings
+def _address(given: str | None, has_key: bool) -> str:
+    # Where a key may go depends on whether it came from the environment.
+    key = None if has_key else _ANY_KEY
+    address = DeepSeekSearchClient(key, base_url=given, providers="deepseek").base_url
+    return f"{address} {'(from --base-url)' if given else _origin('DEEPSEEK_BASE_URL')}"
+
+
+def _setting(settings: Settings, name: str) -> str:
     value = getattr(settings, name)
-    if name == "cache_ttl" and os.environ.get(_VARIABLES["cache_path"]):
-        settings = settings.model_copy(update={"cache_path": "any"})
     if seconds := {"timeout": settings.timeout_for, "cache_ttl": settings.ttl_for}.get(name):
         value = f"{seconds('search'):g} s to search, {seconds('fetch'):g} s to fetch"
     elif name == "state_dir":
@@ -168,12 +160,12 @@ def _redis(settings: Settings, live: bool) -> str:
     return "reachable"
 
 
-def _spent_today(settings: Settings, sound: list[str], base_url: str | None, live: bool) -> str:
+def _spent_today(settings: Settings, base_url: str | None, live: bool) -> str:
     cap = settings.daily_spend_usd
     try:
-        client = _client(sound, api_key=None, base_url=base_url)
+        client = DeepSeekSearchClient(base_url=base_url)
     except ConfigurationError:
-        return "unknown until the key and the settings are right"
+        return "unknown until the key and the address are right"
     if settings.redis_url and cap is None and not live:
         return "counted in Redis; --live reads it"
     spent = client.spent_today()
@@ -200,10 +192,10 @@ def _live(base_url: str | None) -> Iterator[Finding]:
         infos = client.balance().balance_infos
         return ", ".join(f"{info.total_balance} {info.currency}" for info in infos) or "none given"
 
-    for name, probe in [
-        ("live search", search),
-        ("live fetch", lambda: f"{len(client.fetch(_LIVE_URL).content)} characters"),
-    ]:
+    def fetch() -> str:
+        return f"{len(client.fetch(_LIVE_URL).content)} characters"
+
+    for name, probe in [("live search", search), ("live fetch", fetch)]:
         started = time.perf_counter()
         found = _check(name, probe)
         yield Finding(name, f"{found.text} ({time.perf_counter() - started:.2f} s)", found.ok)

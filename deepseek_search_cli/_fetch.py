@@ -66,6 +66,10 @@ class Fetch:
 
     def run(self, urls: dict[str, str | None]) -> bool:
         """Returns whether every page was fetched."""
+        if self.out:
+            if self.out.is_file():
+                raise InvalidRequestError(f"--out takes a folder, and {self.out} is a file.")
+            self.out.mkdir(parents=True, exist_ok=True)
         wanted = [url for url, address in urls.items() if not self._skip(address)]
         loader = Loader(
             client=self.client, urls=wanted, refresh=self.refresh, show_progress=sys.stderr.isatty()
@@ -81,12 +85,9 @@ class Fetch:
         return not self._failures
 
     def _skip(self, address: str | None) -> bool:
-        if not self.out:
+        if not (self.out and address) or self.refresh:
             return False
-        if self.out.is_file():
-            raise InvalidRequestError(f"--out takes a folder, and {self.out} is a file.")
-        self.out.mkdir(parents=True, exist_ok=True)
-        if self.refresh or not address or not (path := self.out / _file_name(address)).exists():
+        if not (path := self.out / _file_name(address)).exists():
             return False
         self._show({"url": address, "path": str(path), "skipped": True})
         return True

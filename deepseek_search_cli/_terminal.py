@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from importlib.util import find_spec
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -36,3 +37,11 @@ def note(text: str) -> None:
 
 def complain(text: str) -> None:
     note(f"dsearch: {text}")
+
+
+def require(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        from deepseek_search_core.components import missing_extra
+
+        complain(missing_extra(extra))
+        sys.exit(1)

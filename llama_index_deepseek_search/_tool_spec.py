@@ -9,8 +9,9 @@ from llama_index.core.tools.tool_spec.base import SPEC_FUNCTION_TYPE, BaseToolSp
 
 from deepseek_search_core import DeepSeekSearchClient, DeepSeekSearchError
 from deepseek_search_core.components import (
-    SOURCE_KEYS,
     ComponentHolder,
+    FetchTool,
+    SearchTool,
     Tool,
     Toolkit,
     ToolkitKeywords,
@@ -19,7 +20,7 @@ from deepseek_search_core.components import (
     hiding_secrets,
 )
 
-from ._documents import WebDocument, to_document
+from ._documents import to_source_document
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,6 @@ class _Tool(FunctionTool):
         return output
 
 
-class _SourceDocument(WebDocument):
-    @property
-    def hash(self) -> str:
-        # A snippet changes with the query, and is no reason to embed a page again.
-        metadata = {key: it for key, it in self.metadata.items() if key not in SOURCE_KEYS}
-        return WebDocument.model_validate(dict(self) | {"metadata": metadata}).hash
-
-
 class DeepSeekSearchToolSpec(ComponentHolder, BaseToolSpec):
     """Web search and page reading for an agent: `DeepSeekSearchToolSpec().to_tool_list()`.
 
@@ -82,21 +75,21 @@ class DeepSeekSearchToolSpec(ComponentHolder, BaseToolSpec):
 
     def deepseek_search(self, query: str | None = None, **arguments: Any) -> ToolResult:
         """Search the web."""
-        return _call(self.component.tools()[0], {"query": query, **arguments})
+        return _call(SearchTool.of(self.component), {"query": query, **arguments})
 
     async def adeepseek_search(self, query: str | None = None, **arguments: Any) -> ToolResult:
         """Search the web."""
-        return await _acall(self.component.tools()[0], {"query": query, **arguments})
+        return await _acall(SearchTool.of(self.component), {"query": query, **arguments})
 
     def deepseek_fetch(self, urls: Sequence[str] | None = None, **arguments: Any) -> ToolResult:
         """Read web pages."""
-        return _call(self.component.tools()[1], {"urls": urls, **arguments})
+        return _call(self._fetch_tool(), {"urls": urls, **arguments})
 
     async def adeepseek_fetch(
         self, urls: Sequence[str] | None = None, **arguments: Any
     ) -> ToolResult:
         """Read web pages."""
-        return await _acall(self.component.tools()[1], {"urls": urls, **arguments})
+        return await _acall(self._fetch_tool(), {"urls": urls, **arguments})
 
     def get_metadata_from_fn_name(
         self, fn_name: str, spec_functions: list[SPEC_FUNCTION_TYPE] | None = None
@@ -116,6 +109,9 @@ class DeepSeekSearchToolSpec(ComponentHolder, BaseToolSpec):
         chosen = [pairs.get(function, function) for function in spec_functions or []]
         tools = super().to_tool_list(chosen, func_to_metadata_mapping)
         return [_Tool(tool.fn, tool.metadata, tool.async_fn) for tool in tools]
+
+    def _fetch_tool(self) -> FetchTool:
+        return FetchTool.of(self.component, **self.component.fetch_overrides)
 
 
 def _call(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
@@ -138,8 +134,4 @@ def _errors_for_the_model() -> Iterator[None]:
 
 
 def _result(reply: ToolReply) -> ToolResult:
-    documents: list[Document] = [_SourceDocument(**dict(to_document(it))) for it in reply.documents]
-    for document in documents:
-        document.excluded_embed_metadata_keys += SOURCE_KEYS
-        document.excluded_llm_metadata_keys += SOURCE_KEYS
-    return ToolResult(reply.text, documents)
+    return ToolResult(reply.text, list(map(to_source_document, reply.documents)))

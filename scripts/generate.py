@@ -16,6 +16,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from deepseek_search_core._text import Ranker
+
 ROOT = Path(__file__).parent.parent
 CORE = "deepseek_search_core"
 SEARCH_KEYWORDS = f"{CORE}/_request/keywords.py"
@@ -57,6 +59,8 @@ def field_docs(model):
 
 def input_type(field):
     """What may be passed, written with qualified names."""
+    if field.annotation == Ranker | None:
+        return f"{CORE}._text.Ranker | None"
     stated = [each.json_schema_input_type for each in field.metadata if _states_input(each)]
     text = inspect.formatannotation(stated[0] if stated else field.annotation)
     text = text.replace("NoneType", "None").replace("pathlib._local", "pathlib")
@@ -115,11 +119,23 @@ def keyword_modules():
         keywords_class("_Keywords", "SearchKeywords", shared, own)
         + "    api_key: str | pydantic.SecretStr | None\n"
     ]
+    # They inherit as the option classes do.
+    names = {shared: "_Keywords"}
     for name in ("SearchTool", "FetchTool", "Toolkit", "Retriever", "Loader"):
-        model = getattr(components, f"{name}Options")
-        # `urls` is named in each signature, since it may be passed by position.
-        own = [each for each in model.model_fields if each not in {*shared.model_fields, "urls"}]
-        classes.append(keywords_class(f"{name}Keywords", "_Keywords", model, own))
+        for model in reversed(getattr(components, f"{name}Options").__mro__):
+            if model in names or not issubclass(model, shared):
+                continue
+            base = model.__base__
+            # `urls` is named in each signature, since it may be passed by position.
+            own = [each for each in model.model_fields if each not in {*base.model_fields, "urls"}]
+            if model.__name__ == f"{name}Options":
+                names[model] = f"{name}Keywords"
+            elif own:
+                names[model] = f"_{model.__name__.removesuffix('Options')}Keywords"
+            else:
+                names[model] = names[base]
+                continue
+            classes.append(keywords_class(names[model], names[base], model, own))
     path = f"{CORE}/_documents/keywords.py"
     summary = "The components' options, for type checkers and editors."
     yield (

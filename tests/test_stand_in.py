@@ -40,8 +40,8 @@ def test_an_override_that_raises_is_a_logged_500(vendor, caplog):
 def test_an_answer_stops_when_its_client_leaves(vendor):
     vendor.script(Reply(body="x" * 600, fault="drip"))
     with httpx.stream("GET", vendor.base_url):
-        (connection,) = vendor._connections
-    wait_until(lambda: not vendor._connections and connection._timer.cancelled())
+        assert asyncio.all_tasks(vendor._loop)
+    wait_until(lambda: not asyncio.all_tasks(vendor._loop))
 
 
 async def test_many_slow_requests_wait_together_and_are_dropped_at_the_end():

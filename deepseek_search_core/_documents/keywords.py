@@ -10,13 +10,7 @@ from typing import Any, Literal
 from pydantic import SecretStr
 
 from .._request.keywords import SearchKeywords
-from .._text.passages.rankers import (
-    CrossEncoder,
-    DocumentCompressor,
-    Embedding,
-    Embeddings,
-    NodePostprocessor,
-)
+from .._text import Ranker
 
 
 class _Keywords(SearchKeywords, total=False):
@@ -31,69 +25,33 @@ class _Keywords(SearchKeywords, total=False):
     api_key: str | SecretStr | None
 
 
-class SearchToolKeywords(_Keywords, total=False):
+class _ToolKeywords(_Keywords, total=False):
+    """The fields of `ToolOptions`, as keyword arguments."""
+
+    name: str | None
+    description: str | None
+    max_chars: int | None
+    """The most text that one call gives the model."""
+    ranker: Ranker | None
+    """Your own model, to reorder the best passages when the text does not all fit."""
+
+
+class SearchToolKeywords(_ToolKeywords, total=False):
     """The fields of `SearchToolOptions`, as keyword arguments."""
 
-    name: str | None
-    description: str | None
-    max_chars: int | None
-    """The most text that one call gives the model."""
-    ranker: (
-        Callable[[str, list[str]], Iterable[float]]
-        | Embeddings
-        | CrossEncoder
-        | DocumentCompressor
-        | Embedding
-        | NodePostprocessor
-        | None
-    )
-    """Your own model, to reorder the best passages when the text does not all fit."""
     max_results: int | None
     """How many results, unless the model asks for another number."""
     need_content: bool | None
     """Take each result's text from its page, unless the model asks for summaries."""
 
 
-class FetchToolKeywords(_Keywords, total=False):
+class FetchToolKeywords(_ToolKeywords, total=False):
     """The fields of `FetchToolOptions`, as keyword arguments."""
 
-    name: str | None
-    description: str | None
-    max_chars: int | None
-    """The most text that one call gives the model."""
-    ranker: (
-        Callable[[str, list[str]], Iterable[float]]
-        | Embeddings
-        | CrossEncoder
-        | DocumentCompressor
-        | Embedding
-        | NodePostprocessor
-        | None
-    )
-    """Your own model, to reorder the best passages when the text does not all fit."""
 
-
-class ToolkitKeywords(_Keywords, total=False):
+class ToolkitKeywords(SearchToolKeywords, total=False):
     """The fields of `ToolkitOptions`, as keyword arguments."""
 
-    name: str | None
-    description: str | None
-    max_chars: int | None
-    """The most text that one call gives the model."""
-    ranker: (
-        Callable[[str, list[str]], Iterable[float]]
-        | Embeddings
-        | CrossEncoder
-        | DocumentCompressor
-        | Embedding
-        | NodePostprocessor
-        | None
-    )
-    """Your own model, to reorder the best passages when the text does not all fit."""
-    max_results: int | None
-    """How many results, unless the model asks for another number."""
-    need_content: bool | None
-    """Take each result's text from its page, unless the model asks for summaries."""
     fetch_name: str | None
     """By default `deepseek_fetch`, or `<name>_fetch` so that two named sets do not collide."""
     fetch_description: str | None
@@ -108,15 +66,7 @@ class RetrieverKeywords(_Keywords, total=False):
     """Each hit's summary, each hit's indexed text, or the `k` best passages across the hits."""
     max_chars: int | None
     """The most text that `mode="passages"` returns in all."""
-    ranker: (
-        Callable[[str, list[str]], Iterable[float]]
-        | Embeddings
-        | CrossEncoder
-        | DocumentCompressor
-        | Embedding
-        | NodePostprocessor
-        | None
-    )
+    ranker: Ranker | None
     """Your own model, to reorder the shortlist in `mode="passages"`."""
     refresh: bool | None
     """Go past the cache."""

@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from cachetools import TTLCache
 from protego import Protego
 
-from .._base.errors import DeepSeekSearchError, PageUnavailableError
+from .._base.errors import PageUnavailableError
 from .._base.lifetimes import per_process
 from .._base.urls import host_of
 from .._runtime.loop import text_work
@@ -23,14 +23,6 @@ _ROBOTS_SECONDS = 3600
 
 
 @dataclass
-class _Robots:
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    rules: Protego | None = None
-    failure: DeepSeekSearchError | None = None
-    failed_at: float = -math.inf
-
-
-@dataclass
 class _Host:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     crawl_delay: float = 0
@@ -41,7 +33,7 @@ class Manners:
     """Use it on the private loop."""
 
     def __init__(self) -> None:
-        self._robots: TTLCache[object, _Robots] = TTLCache(256, _ROBOTS_SECONDS)
+        self._robots: TTLCache[object, asyncio.Task[Protego]] = TTLCache(256, _ROBOTS_SECONDS)
         self._hosts: TTLCache[str, _Host] = TTLCache(10_000, _ROBOTS_SECONDS)
 
     def crawl_delay(self, host: str) -> float:
@@ -71,18 +63,15 @@ class Manners:
         return host
 
     async def _rules(self, reader: Reader, url: str) -> Protego:
-        robots, asked_at = self._robots.setdefault((reader, url), _Robots()), time.monotonic()
-        async with robots.lock:
-            # A failure is shared only with the calls that were waiting for it.
-            if robots.failure and robots.failed_at > asked_at:
-                raise robots.failure.with_traceback(None)
-            if robots.rules is None:
-                try:
-                    robots.rules = await _read_rules(reader, url)
-                except DeepSeekSearchError as error:
-                    robots.failure, robots.failed_at = error, time.monotonic()
-                    raise
-            return robots.rules
+        def forget_a_failure(task: asyncio.Task[Protego]) -> None:
+            # So it is shared only with the calls that were waiting for it.
+            if task.cancelled() or task.exception():
+                self._robots.pop((reader, url), None)
+
+        if not (reading := self._robots.get((reader, url))):
+            reading = self._robots[reader, url] = asyncio.create_task(_read_rules(reader, url))
+            reading.add_done_callback(forget_a_failure)
+        return await asyncio.shield(reading)
 
 
 manners = per_process(Manners)

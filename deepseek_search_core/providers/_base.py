@@ -1,7 +1,7 @@
 """The base of every provider. A subclass builds requests and reads replies, as plain data."""
 
 import json
-from collections.abc import Iterable
+import re
 from functools import partial
 from typing import Any, ClassVar
 
@@ -15,12 +15,17 @@ from .._base.credentials import (
     hiding_secrets,
 )
 from .._base.errors import (
+    AuthenticationError,
     ConfigurationError,
     DeepSeekSearchError,
+    InsufficientBalanceError,
+    InvalidRequestError,
+    PageUnavailableError,
     RateLimitError,
     ServiceUnavailableError,
 )
 from .._base.models import Endpoint
+from .._base.sanitize import one_line
 from .._base.urls import page_key, shown_url
 from .._http.call import Answer, Call, Provider
 from .._http.sender import (
@@ -36,17 +41,50 @@ from .._request.plan import FetchPlan, Plan, SearchPlan
 from .._runtime.loop import text_work
 from .._text import condense
 from ._queries import Query, query_of
-from ._reading import UnexpectedReply, page_unavailable, read_hits, read_page
-from ._refusals import (
-    ADVICE,
-    NAMED_LIMIT,
-    REQUEST_ID,
-    ErrorType,
-    message_in,
-    short_reason,
-    usual_error_type,
+from ._reading import (
+    Hits,
+    HitsAt,
+    JsonPath,
+    UnexpectedReply,
+    dig,
+    page_unavailable,
+    read_hits,
+    read_page,
+    rows_at,
 )
 
+ErrorType = type[DeepSeekSearchError]
+
+_BY_STATUS: dict[int, ErrorType] = {
+    401: AuthenticationError,
+    402: InsufficientBalanceError,
+    403: AuthenticationError,
+    404: ConfigurationError,
+    405: ConfigurationError,
+    408: ServiceUnavailableError,
+    429: RateLimitError,
+}
+_ABOUT_THE_PAGE = (403, 404, 500, 504)
+_ADVICE: dict[ErrorType, str] = {
+    AuthenticationError: "Check the key in {key_variable} or api_key=.",
+    ConfigurationError: "Check the base URL; redirects are not followed.",
+    InsufficientBalanceError: "Top up the account.",
+    InvalidRequestError: "Change the request.",
+    PageUnavailableError: "Try another source.",
+    RateLimitError: "Try again later.",
+    ServiceUnavailableError: "Try again later.",
+}
+_MESSAGE_PATHS: list[JsonPath] = [
+    ("error", "message"),
+    ("error", "detail"),
+    ("error", 0, "message"),
+    ("errors", 0, "message"),
+    ("detail", "error"),
+    ("error",),
+    ("message",),
+]
+_REQUEST_ID = re.compile(r"\s*\(request_id: ?([\w-]{1,64})\)")
+_NAMED_LIMIT = re.compile(r"current QPS: ?(\d{1,6}(?:\.\d+)?)")
 # Other providers' limits depend on the user's plan. Pacing slows down from here on a 429.
 _USUAL_RATE = 20.0
 # JSON is parsed many times faster than text is ranked.
@@ -61,6 +99,13 @@ class BaseProvider(Provider):
     default_fetch_url: ClassVar[str] = ""
     max_query_chars: ClassVar[int] = 2000
     """The provider's limit, or one that any server takes where it states none."""
+    hits: ClassVar[HitsAt]
+    page_problem_at: ClassVar[JsonPath]
+    """Where a fetch reply says why the page is missing from its `results`."""
+    page_text_field: ClassVar[str] = "text"
+    error_code_at: ClassVar[JsonPath] = ("error", "code")
+    own_errors: ClassVar[dict[Any, ErrorType]] = {}
+    """Where it differs from the usual: by error code, by status, or by endpoint and status."""
     searches = True
     fetches = False
     gives_dates = True
@@ -80,7 +125,7 @@ class BaseProvider(Provider):
         `requests_per_minute` is your plan's limit, which is otherwise learnt from 429s.
         """
         key = as_secret(api_key, "api_key")
-        self._rate = None
+        self._rate = _USUAL_RATE
         if requests_per_minute is not None:
             self._rate = checked_rate("requests_per_minute", requests_per_minute)
         self._given: dict[str, Any] = {
@@ -117,23 +162,36 @@ class BaseProvider(Provider):
         """Build a search. `text` is the question, condensed if the provider needs that."""
         raise NotImplementedError
 
-    def hits_in(self, body: Any) -> Iterable[object]:
+    def hits_in(self, body: Any) -> Hits:
         """The hits of a search reply, under DeepSeek's field names."""
-        raise NotImplementedError
+        return self.hits.read(body)
 
     def fetch_request(self, url: str) -> Request:
         raise NotImplementedError
 
     def page_in(self, body: Any, url: str) -> tuple[object, object]:
         """The title and text of a fetch reply. May raise `page_unavailable`."""
-        raise NotImplementedError
+        if reason := dig(body, *self.page_problem_at):
+            raise page_unavailable(url, reason)
+        page = dig(rows_at(body, "results"), 0)
+        return dig(page, "title"), dig(page, self.page_text_field)
 
     def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
         """What a status other than 200 means."""
-        return usual_error_type(reply, endpoint)
+        status, body = reply.status, reply.body.strip()
+        for sign in (str(dig(reply.json, *self.error_code_at)), status, (endpoint, status)):
+            if sign in self.own_errors:
+                return self.own_errors[sign]
+        if status in _ABOUT_THE_PAGE and body.startswith(b"<"):
+            return ServiceUnavailableError  # a gateway's or a firewall's page, not the API's answer
+        # An empty 404 comes from a server that has no such endpoint.
+        if endpoint == "fetch" and status in _ABOUT_THE_PAGE and (body or status != 404):
+            return PageUnavailableError
+        by_hundred: dict[int, ErrorType] = {3: ConfigurationError, 4: InvalidRequestError}
+        return _BY_STATUS.get(status) or by_hundred.get(status // 100, ServiceUnavailableError)
 
     def advice(self, error_type: ErrorType) -> str:
-        return ADVICE[error_type].format(key_variable=self.key_variable)
+        return _ADVICE[error_type].format(key_variable=self.key_variable)
 
     def means_no_results(self, reply: HttpReply) -> bool:
         return False
@@ -145,7 +203,7 @@ class BaseProvider(Provider):
 
     def rate(self, endpoint: Endpoint) -> float:
         """The requests a second that this object's calls may make."""
-        return self._rate or self.usual_rate(endpoint)
+        return self._rate
 
     def missing(self) -> str | None:
         """What must be set up before this provider can be used."""
@@ -171,10 +229,12 @@ class BaseProvider(Provider):
     def calls(self, plan: Plan) -> list[Call]:
         if isinstance(plan, FetchPlan):
             return [Call(self, "fetch", plan.url, page_key(plan.url), self.fetch_request(plan.url))]
-        return [
-            Call(self, "search", text, _identity(request), request)
-            for text, request in self.search_requests(plan)
-        ]
+        calls = []
+        for text, request in self.search_requests(plan):
+            # Part of the stored cache key, so it must not depend on how our classes print.
+            parts = [request.url, request.body, request.params, request.headers]
+            calls.append(Call(self, "search", text, json.dumps(parts, sort_keys=True), request))
+        return calls
 
     def search_requests(self, plan: SearchPlan) -> list[tuple[str, Request]]:
         """Each request of one search, with the query that it holds."""
@@ -189,13 +249,9 @@ class BaseProvider(Provider):
             reply = await http.send(self.name, call.request, self._credential)
         except Oversized:
             reason = f"the answer is over the limit of {MAX_RESPONSE_BYTES // 2**20} MB"
-            error: DeepSeekSearchError = (
-                page_unavailable(call.subject, reason)
-                if call.endpoint == "fetch"
-                else ServiceUnavailableError(
-                    f"{self.name} failed: {reason}. Ask for fewer results."
-                )
-            )
+            if call.endpoint == "fetch":
+                raise Failure(page_unavailable(call.subject, reason), maybe_billed=True) from None
+            error = ServiceUnavailableError(f"{self.name} failed: {reason}. Ask for fewer results.")
             raise Failure(error, maybe_billed=True) from None
         work = len(reply.body) // _BYTES_PER_CHAR_OF_WORK
         return await text_work(work, lambda: self._read(call, reply))
@@ -204,7 +260,7 @@ class BaseProvider(Provider):
         if call.endpoint == "fetch":
             page = read_page(self.name, call.subject, *self.page_in(body, call.subject))
             return Answer(page=page, billed=True)
-        raw_hits = list(self.hits_in(body))
+        raw_hits = self.hits_in(body)
         return Answer(hits=read_hits(self.name, raw_hits), billed=bool(raw_hits))
 
     def _address(self, base_url: str | None, *, carries_key: bool) -> str:
@@ -225,14 +281,14 @@ class BaseProvider(Provider):
             pass
         except DeepSeekSearchError as error:
             raise Failure(type(error)(self._credential.redact(str(error)))) from None
-        reason = short_reason(self._credential.redact(message_in(reply)))
+        reason = _short_reason(self._credential.redact(_message_in(reply)))
         message = f"{self.name} sent an answer that cannot be read: {reason}. Try again later."
         raise Failure(ServiceUnavailableError(message, status=200), retry=True, maybe_billed=True)
 
     def _refusal(self, call: Call, reply: HttpReply) -> Failure:
         error_type, status = self.error_type(reply, call.endpoint), reply.status
-        message = self._credential.redact(message_in(reply))
-        request_id = found[1] if (found := REQUEST_ID.search(message)) else None
+        message = self._credential.redact(_message_in(reply))
+        request_id = found[1] if (found := _REQUEST_ID.search(message)) else None
         is_fetch = call.endpoint == "fetch"
         what = f"fetch {shown_url(call.subject)}" if is_fetch else f"serve the {call.endpoint}"
         details = f"HTTP {status}" + (f", request id {request_id}" if request_id else "")
@@ -240,11 +296,11 @@ class BaseProvider(Provider):
         if status == 404 and error_type is ServiceUnavailableError:
             advice = self.advice(ConfigurationError)
         error = error_type(
-            f"{self.name} could not {what}: {short_reason(message)} ({details}). {advice}",
+            f"{self.name} could not {what}: {_short_reason(message)} ({details}). {advice}",
             status=status,
             request_id=request_id,
         )
-        limit = NAMED_LIMIT.search(message)
+        limit = _NAMED_LIMIT.search(message)
         return Failure(
             error,
             # Not a fetch 504, which has already taken 30 s and would again.
@@ -261,6 +317,15 @@ def checked_rate(name: str, per_minute: object) -> float:
     return per_minute / 60
 
 
-def _identity(request: Request) -> str:
-    """Part of the stored cache key, so it must not depend on how our classes print."""
-    return json.dumps([request.url, request.body, request.params, request.headers], sort_keys=True)
+def _message_in(reply: HttpReply) -> str:
+    """The provider's own words."""
+    body = reply.json
+    for path in _MESSAGE_PATHS:
+        if isinstance(text := dig(body, *path), str):
+            return text
+    return reply.body.decode("utf-8", "replace") if body is None else str(body)
+
+
+def _short_reason(message: str) -> str:
+    plain = re.sub(r"<[^<>]*>", " ", _REQUEST_ID.sub("", message[:4000]))
+    return one_line(plain, 160).rstrip(".") or "no reason given"

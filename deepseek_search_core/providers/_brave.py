@@ -1,14 +1,11 @@
-from collections.abc import Iterable
-from typing import Any
+from typing import ClassVar
 
 from .._base.errors import AuthenticationError, InsufficientBalanceError
-from .._base.models import Endpoint
-from .._http.sender import HttpReply, Request
+from .._http.sender import Request
 from .._request.days import today
 from ._base import BaseProvider
 from ._queries import Query, day_range, only_language, present, with_site_operators
-from ._reading import dig, renamed, rows_at, without_entities
-from ._refusals import ErrorType
+from ._reading import HitsAt
 
 _MAX_WORDS = 50
 # It refuses any code but these.
@@ -33,6 +30,13 @@ class Brave(BaseProvider):
     key_header = ("X-Subscription-Token", "")
     default_base_url = "https://api.search.brave.com"
     max_query_chars = 400
+    hits = HitsAt(
+        "web", "results", optional=True, escaped=True, snippet="description", date="page_age"
+    )
+    own_errors: ClassVar = {
+        "SUBSCRIPTION_TOKEN_INVALID": AuthenticationError,
+        "QUOTA_LIMITED": InsufficientBalanceError,
+    }
 
     def text_for(self, query: Query) -> str:
         max_chars = self.max_query_chars
@@ -51,15 +55,3 @@ class Brave(BaseProvider):
             text_decorations="false",
         )
         return Request(f"{self.base_url}/res/v1/web/search", params=params)
-
-    def hits_in(self, body: Any) -> Iterable[object]:
-        rows = rows_at(body, "web", "results", optional=True)
-        return map(without_entities, renamed(rows, snippet="description", date="page_age"))
-
-    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
-        own: dict[str, ErrorType] = {
-            "SUBSCRIPTION_TOKEN_INVALID": AuthenticationError,
-            "QUOTA_LIMITED": InsufficientBalanceError,
-        }
-        code = str(dig(reply.json, "error", "code"))
-        return own.get(code) or super().error_type(reply, endpoint)

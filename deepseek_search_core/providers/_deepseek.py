@@ -21,8 +21,9 @@ from .._http.call import Answer, Call
 from .._http.sender import Failure, HttpReply, Request
 from .._request.plan import SearchPlan
 from ._base import BaseProvider
-from ._reading import UnexpectedReply, rows_at
+from ._reading import UnexpectedReply, read_hits, rows_at
 
+_USUAL = Settings()
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _ESCAPED = re.compile(rf"\\({_PUNCTUATION.pattern})")
 _PDF = re.compile(r"(?:\.pdf|/pdf(?:/[^/?#]*)?)$", re.IGNORECASE)
@@ -38,10 +39,10 @@ class DeepSeek(BaseProvider):
         self.key, self._settings = key, settings
 
     def usual_rate(self, endpoint: Endpoint) -> float:
-        return _qps(Settings(), endpoint)
+        return _USUAL.search_qps if endpoint == "search" else _USUAL.fetch_qps
 
     def rate(self, endpoint: Endpoint) -> float:
-        return _qps(self._settings, endpoint)
+        return self._settings.search_qps if endpoint == "search" else self._settings.fetch_qps
 
     def is_final(self, error: DeepSeekSearchError) -> bool:
         # No other company should be asked about a private URL, or because of our own mistake.
@@ -59,9 +60,6 @@ class DeepSeek(BaseProvider):
         url = f"{self.base_url}/v1/tools/search"
         return [(query, Request(url, {"query": query, **body})) for query in plan.queries]
 
-    def hits_in(self, body: Any) -> list[Any]:
-        return rows_at(body, "results", optional="results" in body)
-
     def fetch_request(self, url: str) -> Request:
         return Request(f"{self.base_url}/v1/tools/fetch", {"url": url})
 
@@ -75,7 +73,10 @@ class DeepSeek(BaseProvider):
         return Call(self, "balance", "", "", Request(f"{self.base_url}/user/balance"))
 
     def answer_in(self, call: Call, body: Any) -> Answer:
-        if call.endpoint != "balance":
+        if call.endpoint == "search":
+            rows = rows_at(body, "results", optional="results" in body)
+            return Answer(hits=read_hits(self.name, rows), billed=bool(rows))
+        if call.endpoint == "fetch":
             return super().answer_in(call, body)
         try:
             return Answer(balance=Balance.model_validate(body))
@@ -92,10 +93,6 @@ class DeepSeek(BaseProvider):
                 message += " The 'local' extra can, with fallbacks=['local']."
             failure.error.args = (message,)
         return failure
-
-
-def _qps(settings: Settings, endpoint: Endpoint) -> float:
-    return settings.search_qps if endpoint == "search" else settings.fetch_qps
 
 
 def _unescaped(content: str) -> str:

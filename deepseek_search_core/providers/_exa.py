@@ -1,14 +1,12 @@
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from .._base.errors import InvalidRequestError
-from .._base.models import EXTRACT_SEPARATOR, Endpoint
-from .._http.sender import HttpReply, Request
+from .._base.models import EXTRACT_SEPARATOR
+from .._http.sender import Request
 from .._request.plan import SearchPlan
 from ._base import BaseProvider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, present
-from ._reading import dig, page_unavailable, renamed, rows_at, text_of
-from ._refusals import ErrorType
+from ._reading import Hits, HitsAt, dig, text_of
 
 
 class Exa(BaseProvider):
@@ -19,6 +17,9 @@ class Exa(BaseProvider):
     key_header = ("x-api-key", "")
     default_base_url = "https://api.exa.ai"
     fetches = True
+    hits = HitsAt("results", summary="highlights", content="text", date="publishedDate")
+    page_problem_at = ("statuses", 0, "error", "tag")
+    own_errors: ClassVar = {("search", 403): InvalidRequestError}  # its content filter, not the key
 
     def count_for(self, plan: SearchPlan) -> int:
         return plan.max_results
@@ -38,23 +39,12 @@ class Exa(BaseProvider):
         )
         return Request(f"{self.base_url}/search", body)
 
-    def hits_in(self, body: Any) -> Iterable[object]:
-        rows = rows_at(body, "results")
-        for hit in renamed(rows, summary="highlights", content="text", date="publishedDate"):
+    def hits_in(self, body: Any) -> Hits:
+        for hit in (hits := self.hits.read(body)):
             extracts = hit["summary"] if isinstance(hit["summary"], list) else []
-            summary = EXTRACT_SEPARATOR.join(map(text_of, extracts))
-            yield hit | {"summary": summary, "snippet": dig(extracts, 0)}
+            hit["summary"] = EXTRACT_SEPARATOR.join(map(text_of, extracts))
+            hit["snippet"] = dig(extracts, 0)
+        return hits
 
     def fetch_request(self, url: str) -> Request:
         return Request(f"{self.base_url}/contents", {"urls": [url], "text": True})
-
-    def page_in(self, body: Any, url: str) -> tuple[object, object]:
-        if reason := dig(body, "statuses", 0, "error", "tag"):
-            raise page_unavailable(url, reason)
-        page = dig(rows_at(body, "results"), 0)
-        return dig(page, "title"), dig(page, "text")
-
-    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
-        if endpoint == "search" and reply.status == 403:  # its content filter, not the key
-            return InvalidRequestError
-        return super().error_type(reply, endpoint)

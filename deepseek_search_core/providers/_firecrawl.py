@@ -1,10 +1,8 @@
 import re
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from .._base.errors import PageUnavailableError
-from .._base.models import Endpoint
-from .._http.sender import HttpReply, Request
+from .._http.sender import Request
 from .._request.plan import SearchPlan
 from ._base import BaseProvider
 from ._queries import (
@@ -16,8 +14,7 @@ from ._queries import (
     query_of,
     with_site_operators,
 )
-from ._reading import UnexpectedReply, dig, page_unavailable, renamed, rows_at
-from ._refusals import ErrorType
+from ._reading import Hits, HitsAt, UnexpectedReply, dig, page_unavailable
 
 _HOST_NAME = re.compile(r"(?=.{,253}$)(?:(?!-)[a-z0-9-]{1,63}(?<!-)\.)+(?!-)[a-z0-9-]{2,63}(?<!-)")
 _HITS_WITH_SPARES = 20
@@ -32,6 +29,8 @@ class Firecrawl(BaseProvider):
     max_query_chars = 500
     fetches = True
     gives_dates = False
+    hits = HitsAt("data", "web", optional=True, snippet="description", content="markdown")
+    own_errors: ClassVar = {("fetch", 408): PageUnavailableError}  # the page was too slow
 
     def count_for(self, plan: SearchPlan) -> int:
         query = query_of(plan, plan.max_results)
@@ -55,11 +54,10 @@ class Firecrawl(BaseProvider):
         )
         return Request(f"{self.base_url}/v2/search", body)
 
-    def hits_in(self, body: Any) -> Iterable[object]:
+    def hits_in(self, body: Any) -> Hits:
         if body.get("success") is False:
             raise UnexpectedReply
-        rows = rows_at(body, "data", "web", optional=True)
-        return renamed(rows, snippet="description", content="markdown")
+        return self.hits.read(body)
 
     def fetch_request(self, url: str) -> Request:
         return Request(f"{self.base_url}/v2/scrape", {"url": url, "formats": ["markdown"]})
@@ -71,11 +69,6 @@ class Firecrawl(BaseProvider):
         if isinstance(status, int) and status >= 400:
             raise page_unavailable(url, f"the site answered HTTP {status}")
         return dig(body, "data", "metadata", "title"), dig(body, "data", "markdown")
-
-    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
-        if endpoint == "fetch" and reply.status == 408:  # the page was too slow
-            return PageUnavailableError
-        return super().error_type(reply, endpoint)
 
 
 def _domains(query: Query) -> tuple[list[str], list[str]]:

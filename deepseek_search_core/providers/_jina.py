@@ -1,14 +1,11 @@
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from .._base.errors import PageUnavailableError
-from .._base.models import Endpoint
 from .._http.sender import HttpReply, Request
 from .._request.plan import SearchPlan
 from ._base import BaseProvider
 from ._queries import Query, included_hosts, only_language, present
-from ._reading import dig, page_unavailable, renamed, rows_at, text_of
-from ._refusals import ErrorType
+from ._reading import HitsAt, dig, page_unavailable, text_of
 
 _MAX_HITS = 20
 # It refuses a code that is not on its list. These are the commoner ones.
@@ -28,6 +25,9 @@ class Jina(BaseProvider):
     default_base_url = "https://s.jina.ai"
     default_fetch_url = "https://r.jina.ai"
     fetches = True
+    # Not `publishedTime`, which falls back to the day the page was last modified.
+    hits = HitsAt("data", snippet="description", content="content", date="date")
+    own_errors: ClassVar = {("fetch", it): PageUnavailableError for it in (400, 413, 422, 451)}
 
     def count_for(self, plan: SearchPlan) -> int:
         options = plan.options
@@ -45,11 +45,6 @@ class Jina(BaseProvider):
         headers = {} if query.need_content else {"X-Respond-With": "no-content"}
         return Request(f"{self.base_url}/", body, headers=headers)
 
-    def hits_in(self, body: Any) -> Iterable[object]:
-        # Not `publishedTime`, which falls back to the day the page was last modified.
-        rows = rows_at(body, "data")
-        return renamed(rows, snippet="description", content="content", date="date")
-
     def means_no_results(self, reply: HttpReply) -> bool:
         return reply.status == 422 and b"No search results" in reply.body
 
@@ -61,8 +56,3 @@ class Jina(BaseProvider):
         if "returned error" in warning or "CAPTCHA" in warning:
             raise page_unavailable(url, warning)
         return dig(body, "data", "title"), dig(body, "data", "content")
-
-    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
-        if endpoint == "fetch" and reply.status in (400, 413, 422, 451):
-            return PageUnavailableError
-        return super().error_type(reply, endpoint)

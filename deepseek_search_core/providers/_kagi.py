@@ -1,13 +1,9 @@
-from collections.abc import Iterable
-from typing import Any
-
 from .._base.errors import AuthenticationError
 from .._base.models import Endpoint
 from .._http.sender import HttpReply, Request
-from ._base import BaseProvider
+from ._base import BaseProvider, ErrorType
 from ._queries import Query, day_range, excluded_hosts, included_hosts, present
-from ._reading import renamed, rows_at, without_entities
-from ._refusals import ErrorType
+from ._reading import HitsAt
 
 
 class Kagi(BaseProvider):
@@ -16,6 +12,7 @@ class Kagi(BaseProvider):
     name = "kagi"
     key_variable = "KAGI_API_KEY"
     default_base_url = "https://kagi.com"
+    hits = HitsAt("data", "search", optional=True, escaped=True, snippet="snippet", date="time")
 
     def search_request(self, query: Query, text: str) -> Request:
         start, end = day_range(query)
@@ -24,10 +21,6 @@ class Kagi(BaseProvider):
             query=text, limit=query.count, lens=lens, filters=present(after=start, before=end)
         )
         return Request(f"{self.base_url}/api/v1/search", body)
-
-    def hits_in(self, body: Any) -> Iterable[object]:
-        rows = rows_at(body, "data", "search", optional=True)
-        return map(without_entities, renamed(rows, snippet="snippet", date="time"))
 
     def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
         if b"invalid_token" in reply.body:  # reported to come with a 400

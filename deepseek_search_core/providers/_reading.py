@@ -1,7 +1,10 @@
 """Make clean hits and pages from whatever a provider sent. One bad field costs only itself."""
 
 import html
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable
+from datetime import date, datetime, time, timedelta
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from .._base.errors import PageUnavailableError
@@ -9,11 +12,48 @@ from .._base.models import DEEPSEEK, Page, SearchResult
 from .._base.sanitize import one_line, well_formed
 from .._base.urls import hit_url, shown_url
 from .._http.sender import Failure
+from .._request.days import VENDOR_ZONE, in_vendor_zone
 from .._request.plan import merge_duplicates
 from .._text.pages import stub_reason, without_noise
-from ._dates import read_date
 
-Fields = Mapping[str, Any]
+Hits = list[dict[str, Any]]
+JsonPath = tuple[str | int, ...]
+
+_UNITS = {
+    timedelta(seconds=1): "second sec s 秒",
+    timedelta(minutes=1): "minute min 分钟 分鐘",
+    timedelta(hours=1): "hour hr h 小时 小時",
+    timedelta(days=1): "day d 天 日",
+    timedelta(weeks=1): "week wk w 周 週 星期",
+    timedelta(days=30): "month mo 月",
+    timedelta(days=365): "year yr y 年",
+}
+_LENGTHS = {name: length for length, names in _UNITS.items() for name in names.split()}
+_COUNTS = {"a": 1, "an": 1, "one": 1, "a few": 3, "半": 0.5, "两": 2, "兩": 2}
+_COUNTS |= {numeral: count for count, numeral in enumerate("一二三四五六七八九十", 1)}
+_AGE = re.compile(
+    rf"(?:about )?(\d{{1,4}}|{'|'.join(_COUNTS)}) ?[个個]?({'|'.join(_LENGTHS)})s?(?: ago|前)"
+)
+_TIME_OF_DAY = re.compile(r",? ?(?:at )?\d\d?:\d\d(?: ?[ap]m)?$")
+_NAMED_DAYS = {
+    "just now": 0,
+    "today": 0,
+    "yesterday": 1,
+    "last week": 7,
+    "last month": 30,
+    "last year": 365,
+    "刚刚": 0,
+    "剛剛": 0,
+    "今天": 0,
+    "昨天": 1,
+    "前天": 2,
+    "上周": 7,
+    "上週": 7,
+    "上个月": 30,
+    "上個月": 30,
+    "去年": 365,
+}
+_WRITTEN = ("%b %d, %Y", "%B %d, %Y", "%d %b %Y", "%d %B %Y", "%Y年%m月%d日", "%Y/%m/%d")
 
 
 class UnexpectedReply(Exception):
@@ -40,26 +80,35 @@ def rows_at(body: Any, *path: str, optional: bool = False) -> list[Any]:
     raise UnexpectedReply
 
 
-def renamed(rows: list[Any], **names: str) -> Iterator[dict[str, Any]]:
-    """Give each row's fields the vendor's names: `snippet="description"`."""
-    names = {"url": "url", "title": "title", **names}
-    for row in rows:
-        if isinstance(row, dict):
-            yield {ours: row.get(theirs) for ours, theirs in names.items()}
+class HitsAt:
+    """Where a reply has its hits, and what it calls their fields: `snippet="description"`."""
 
+    def __init__(self, *path: str, optional: bool = False, escaped: bool = False, **names: str):
+        self._path, self._optional, self._escaped = path, optional, escaped
+        self._names = {"url": "url", "title": "title", **names}
 
-def without_entities(hit: dict[str, Any]) -> dict[str, Any]:
-    return hit | {name: html.unescape(text_of(hit[name])) for name in ("title", "snippet")}
+    def read(self, body: Any) -> Hits:
+        hits = [
+            {ours: row.get(theirs) for ours, theirs in self._names.items()}
+            for row in rows_at(body, *self._path, optional=self._optional)
+            if isinstance(row, dict)
+        ]
+        for hit in hits if self._escaped else ():
+            hit |= {name: html.unescape(text_of(hit[name])) for name in ("title", "snippet")}
+        return hits
 
 
 def text_of(value: object) -> str:
-    return without_noise(well_formed(value)) if isinstance(value, str) else ""
+    return without_noise(well_formed(value)) if value and isinstance(value, str) else ""
 
 
 def read_hits(provider: str, raw_hits: Iterable[object]) -> tuple[SearchResult, ...]:
     """Read hits given under the vendor's field names, best first."""
-    hits = (_read_hit(provider, raw) for raw in raw_hits if isinstance(raw, dict))
-    return merge_duplicates(filter(None, hits))
+    return merge_duplicates(
+        _read_hit(provider, url, raw)
+        for raw in raw_hits
+        if isinstance(raw, dict) and (url := hit_url(raw.get("url")))
+    )
 
 
 def read_page(provider: str, url: str, title: object, content: object) -> Page:
@@ -78,10 +127,7 @@ def page_unavailable(url: str, reason: object) -> PageUnavailableError:
     )
 
 
-def _read_hit(provider: str, raw: Fields) -> SearchResult | None:
-    url = hit_url(raw.get("url"))
-    if url is None:
-        return None
+def _read_hit(provider: str, url: str, raw: dict[str, Any]) -> SearchResult:
     # Other providers' scores are on other scales, so they are never passed off as these.
     scores = raw if provider == DEEPSEEK else {}
     authority = _number(scores.get("authority"))
@@ -94,7 +140,7 @@ def _read_hit(provider: str, raw: Fields) -> SearchResult | None:
         content=text_of(raw.get("content")),
         rerank_score=_number(scores.get("rerank_score")),
         authority=None if authority is None else int(authority),
-        date=read_date(raw.get("date")),
+        date=_read_date(raw.get("date")),
         site_name=one_line(text_of(raw.get("site_name"))) or None,
         site_icon=text_of(raw.get("site_icon")) or None,
         provider=provider,
@@ -107,3 +153,39 @@ def _number(value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return number if abs(number) < 1e6 and not isinstance(value, bool) else None
+
+
+def _read_date(value: object) -> datetime | None:
+    """The instant in UTC+8, or None when it is unknown."""
+    if isinstance(value, date):
+        day = value if isinstance(value, datetime) else datetime.combine(value, time())
+        return in_vendor_zone(day)
+    if isinstance(value, str) and (text := " ".join(value[:100].split())):
+        for parse in (datetime.fromisoformat, parsedate_to_datetime, _relative, _written):
+            try:
+                instant = in_vendor_zone(parse(text))
+            except (ValueError, OverflowError):
+                continue
+            # Year 1 is how some services write "unknown".
+            return instant if instant.year > 1 else None
+    return None
+
+
+def _relative(text: str) -> datetime:
+    if (text := _TIME_OF_DAY.sub("", text.lower())) in _NAMED_DAYS:
+        age = timedelta(days=_NAMED_DAYS[text])
+    elif match := _AGE.fullmatch(text):
+        age = (_COUNTS.get(match[1]) or int(match[1])) * _LENGTHS[match[2]]
+    else:
+        raise ValueError(text)
+    # Only the day is kept, so that a hit's metadata is the same each time that it is found.
+    return datetime.combine((datetime.now(VENDOR_ZONE) - age).date(), time())
+
+
+def _written(text: str) -> datetime:
+    for form in _WRITTEN:
+        try:
+            return datetime.strptime(text.replace("Sept ", "Sep "), form)
+        except ValueError:
+            continue
+    raise ValueError(text)

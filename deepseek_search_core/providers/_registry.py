@@ -5,18 +5,9 @@ from collections.abc import Callable, Iterable
 from .._base.errors import ConfigurationError
 from .._base.models import DEEPSEEK
 from .._base.sanitize import one_line, unwrap
+from . import Brave, DuckDuckGo, Exa, Firecrawl, Jina, Kagi, Local, SearXNG, Tavily, TinyFish
 from ._base import BaseProvider
-from ._brave import Brave
-from ._duckduckgo import DuckDuckGo
-from ._exa import Exa
-from ._firecrawl import Firecrawl
-from ._jina import Jina
-from ._kagi import Kagi
-from ._local import Local
 from ._plugin import Plugin
-from ._searxng import SearXNG
-from ._tavily import Tavily
-from ._tinyfish import TinyFish
 
 _BUILT_IN: dict[str, Callable[[], BaseProvider]] = {
     kind.name: kind

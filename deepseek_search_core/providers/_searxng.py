@@ -1,17 +1,14 @@
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import SecretStr
 
 from .._base.credentials import checked_base_url, from_environment, hiding_secrets
 from .._base.errors import ConfigurationError, RateLimitError, ServiceUnavailableError
-from .._base.models import Endpoint
 from .._base.sanitize import one_line
-from .._http.sender import HttpReply, Request
-from ._base import BaseProvider
+from .._http.sender import Request
+from ._base import BaseProvider, ErrorType
 from ._queries import Query, only_language, present, with_site_operators, without_bangs
-from ._reading import dig, renamed, rows_at, text_of
-from ._refusals import ErrorType
+from ._reading import Hits, HitsAt, dig, rows_at, text_of
 
 _URL_VARIABLE = "SEARXNG_URL"
 _MANY_ENGINES = 3
@@ -21,6 +18,8 @@ class SearXNG(BaseProvider):
     """Your own SearXNG, at `SEARXNG_URL`. Its `search.formats` must include `json`."""
 
     name = "searxng"
+    hits = HitsAt("results", snippet="content", date="publishedDate", engine="engine")
+    own_errors: ClassVar = {403: ConfigurationError}
 
     @hiding_secrets
     def __init__(
@@ -45,20 +44,16 @@ class SearXNG(BaseProvider):
         params = present(q=text, format="json", language=only_language(query))
         return Request(f"{self.base_url}/search", params=params)
 
-    def hits_in(self, body: Any) -> Iterable[object]:
-        rows = rows_at(body, "results")
-        if rows:
-            self._engines = {text_of(dig(row, "engine")) for row in rows} - {""}
+    def hits_in(self, body: Any) -> Hits:
+        if hits := self.hits.read(body):
+            self._engines = {text_of(hit["engine"]) for hit in hits} - {""}
         elif self._all_failed(body):
             failed = body["unresponsive_engines"]
             engines = ", ".join(f"{text_of(dig(it, 0))} ({text_of(dig(it, 1))})" for it in failed)
             raise ServiceUnavailableError(
                 f"searxng's engines failed: {one_line(engines, 200)}. Try again later."
             )
-        return renamed(rows, snippet="content", date="publishedDate")
-
-    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
-        return ConfigurationError if reply.status == 403 else super().error_type(reply, endpoint)
+        return hits
 
     def advice(self, error_type: ErrorType) -> str:
         if error_type is ConfigurationError:

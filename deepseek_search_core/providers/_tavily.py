@@ -1,13 +1,10 @@
-from collections.abc import Iterable
-from typing import Any
+from typing import ClassVar
 
 from .._base.errors import InsufficientBalanceError, ServiceUnavailableError
-from .._base.models import Endpoint
-from .._http.sender import HttpReply, Request
+from .._http.sender import Request
 from ._base import BaseProvider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, only_language, present
-from ._reading import dig, page_unavailable, renamed, rows_at
-from ._refusals import ErrorType
+from ._reading import HitsAt
 
 
 class Tavily(BaseProvider):
@@ -18,6 +15,14 @@ class Tavily(BaseProvider):
     default_base_url = "https://api.tavily.com"
     max_query_chars = 400
     fetches = True
+    hits = HitsAt("results", snippet="content", content="raw_content", date="published_date")
+    page_problem_at = ("failed_results", 0, "error")
+    page_text_field = "raw_content"
+    own_errors: ClassVar = {
+        432: InsufficientBalanceError,
+        433: InsufficientBalanceError,
+        434: ServiceUnavailableError,
+    }
 
     def search_request(self, query: Query, text: str) -> Request:
         start, end = day_range(query)
@@ -34,23 +39,5 @@ class Tavily(BaseProvider):
         )
         return Request(f"{self.base_url}/search", body)
 
-    def hits_in(self, body: Any) -> Iterable[object]:
-        rows = rows_at(body, "results")
-        return renamed(rows, snippet="content", content="raw_content", date="published_date")
-
     def fetch_request(self, url: str) -> Request:
         return Request(f"{self.base_url}/extract", {"urls": [url], "format": "markdown"})
-
-    def page_in(self, body: Any, url: str) -> tuple[object, object]:
-        if reason := dig(body, "failed_results", 0, "error"):
-            raise page_unavailable(url, reason)
-        page = dig(rows_at(body, "results"), 0)
-        return dig(page, "title"), dig(page, "raw_content")
-
-    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
-        own: dict[int, ErrorType] = {
-            432: InsufficientBalanceError,
-            433: InsufficientBalanceError,
-            434: ServiceUnavailableError,
-        }
-        return own.get(reply.status) or super().error_type(reply, endpoint)

@@ -1,13 +1,11 @@
-from collections.abc import Iterable
-from typing import Any
+from typing import ClassVar
 
 from .._base.errors import InsufficientBalanceError
 from .._base.models import Endpoint
-from .._http.sender import HttpReply, Request
+from .._http.sender import Request
 from ._base import BaseProvider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, only_language, present
-from ._reading import dig, page_unavailable, renamed, rows_at
-from ._refusals import ErrorType
+from ._reading import HitsAt
 
 
 class TinyFish(BaseProvider):
@@ -19,6 +17,10 @@ class TinyFish(BaseProvider):
     default_base_url = "https://api.search.tinyfish.ai"
     default_fetch_url = "https://api.fetch.tinyfish.ai"
     fetches = True
+    hits = HitsAt("results", snippet="snippet", date="date", site_name="site_name")
+    page_problem_at = ("errors", 0, "error")
+    error_code_at = ("error", "details", "reason")
+    own_errors: ClassVar = {"free_allowance_exhausted": InsufficientBalanceError}
 
     def search_request(self, query: Query, text: str) -> Request:
         start, end = day_range(query)
@@ -32,23 +34,8 @@ class TinyFish(BaseProvider):
         )
         return Request(self.base_url + self._path("search"), params=params)
 
-    def hits_in(self, body: Any) -> Iterable[object]:
-        rows = rows_at(body, "results")
-        return renamed(rows, snippet="snippet", date="date", site_name="site_name")
-
     def fetch_request(self, url: str) -> Request:
         return Request(self.fetch_url + self._path("fetch"), {"urls": [url], "format": "markdown"})
-
-    def page_in(self, body: Any, url: str) -> tuple[object, object]:
-        if reason := dig(body, "errors", 0, "error"):
-            raise page_unavailable(url, reason)
-        page = dig(rows_at(body, "results"), 0)
-        return dig(page, "title"), dig(page, "text")
-
-    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
-        if dig(reply.json, "error", "details", "reason") == "free_allowance_exhausted":
-            return InsufficientBalanceError
-        return super().error_type(reply, endpoint)
 
     def _path(self, endpoint: Endpoint) -> str:
         """Its own hosts serve at the root; its SDK puts both under `/v1` on any other."""

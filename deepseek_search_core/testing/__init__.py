@@ -3,7 +3,7 @@
 Its text is made up and its limiter is an assumption: nothing it returns comes from DeepSeek.
 """
 
-from ._replies import Reply
+from ._rules import Reply
 from ._server import Received, StandIn
 
 __all__ = ["Received", "Reply", "StandIn"]

@@ -10,6 +10,6 @@ parser = argparse.ArgumentParser(description="A stand-in for DeepSeek's Search a
 parser.add_argument("--port", type=int, default=0)
 
 with StandIn(port=parser.parse_args().port) as stand_in, contextlib.suppress(KeyboardInterrupt):
-    print(*(f"export {name}={value}" for name, value in stand_in.environment.items()), sep="\n")
-    print(end="", flush=True)
+    for name, value in stand_in.environment.items():
+        print(f"export {name}={value}", flush=True)
     threading.Event().wait()

@@ -12,17 +12,17 @@ _OPERATOR = re.compile(r'(-?site|lang|after|before):(\S+)|(-?)("[^"]*"|\S+)')
 _TERM = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 
 
-@dataclass(frozen=True)
+@dataclass
 class WebPage:
     url: str
     title: str
     content: str
     summary: str
-    published: date | None
-    authority: int
-    rerank_score: float | None
-    fetch_status: int
-    indexed: bool
+    published: date | None = None
+    authority: int = 3
+    rerank_score: float | None = None
+    fetch_status: int = 200
+    indexed: bool = True
 
 
 class _VendorQuery:
@@ -40,7 +40,6 @@ class _VendorQuery:
             elif word != "OR":
                 words.append(word)
         self.words = " ".join(words)
-        self.finds_nothing = "(site:" in text
 
     def day(self, name: str) -> date | None:
         value = self.operators.get(name, [""])[0]
@@ -65,25 +64,23 @@ class _VendorQuery:
 
 
 def search(pages: list[WebPage], text: str, count: int, need_content: bool) -> list[dict[str, Any]]:
-    query = _VendorQuery(text)
-    if query.finds_nothing:
+    if "(site:" in text:  # the vendor finds nothing for a bracketed group
         return []
+    query = _VendorQuery(text)
     terms = set(_TERM.findall(query.words.lower()))
     scored = []
     for page in filter(query.admits, pages or _made_up_hits(query, count)):
         found = terms & set(_TERM.findall(f"{page.title} {page.content}".lower()))
         if found or not terms or not pages:
-            score = page.rerank_score
-            scored.append(
-                (0.2 + 2.1 * len(found) / (len(terms) or 1) if score is None else score, page)
-            )
+            overlap = 0.2 + 2.1 * len(found) / (len(terms) or 1)
+            scored.append((overlap if page.rerank_score is None else page.rerank_score, page))
     scored.sort(key=lambda pair: -pair[0])
     return [_hit(page, score, need_content) for score, page in scored[:count]]
 
 
 def made_up_page(url: str, topic: str) -> WebPage:
     content = f"# {topic}\n\nThis is the stand-in's made-up text about {topic}.\n\nIt is at {url}."
-    return WebPage(url, f"Stand-in: {topic}", content, content, None, 3, None, 200, True)
+    return WebPage(url, f"Stand-in: {topic}", content, content)
 
 
 def _made_up_hits(query: _VendorQuery, count: int) -> list[WebPage]:
@@ -94,12 +91,11 @@ def _made_up_hits(query: _VendorQuery, count: int) -> list[WebPage]:
     hits = []
     for rank in range(count):
         url = f"https://{sites[rank % len(sites)]}/{zlib.crc32(query.words.encode()):x}/{rank + 1}"
-        details: dict[str, Any] = {
-            "published": None if rank % 4 == 3 else newest - timedelta(days=rank),
-            "authority": (4, 3, 3, 2, -1)[rank % 5],
-            "rerank_score": round(2.4 - rank * 0.04, 2),
-        }
-        hits.append(WebPage(**vars(made_up_page(url, query.words)) | details))
+        page = made_up_page(url, query.words)
+        page.published = None if rank % 4 == 3 else newest - timedelta(days=rank)
+        page.authority = (4, 3, 3, 2, -1)[rank % 5]
+        page.rerank_score = round(2.4 - rank * 0.04, 2)
+        hits.append(page)
     return hits
 
 

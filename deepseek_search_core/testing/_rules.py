@@ -1,12 +1,47 @@
-"""The vendor's checks on a request, and its limits."""
+"""What the vendor answers: its errors, its checks on a request, and its limits."""
 
 import ipaddress
 import time
+import uuid
 from collections import defaultdict, deque
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
-from ._replies import Reply
+_ERRORS = {
+    400: ("invalid_request_error", "Invalid request"),
+    401: ("authentication_error", "Authentication Fails, Your api key is invalid"),
+    402: ("unknown_error", "Insufficient Balance"),
+    403: ("permission_error", "URL is not allowed"),
+    404: ("not_found_error", "failed to fetch URL"),
+    429: ("rate_limit_error", "Too many requests. Please pace your requests reasonably."),
+    504: ("gateway_timeout_error", "Request timeout"),
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A scripted answer. A `body` of text or bytes is sent as it is, anything else as JSON."""
+
+    status: int = 200
+    body: Any = b""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    delay: float = 0
+    fault: Literal["reset", "truncate", "drip"] | None = None
+    """Drop the connection with no answer, or half-way through; or send ten bytes a second."""
+
+    @classmethod
+    def error(cls, status: int, message: str | None = None, **options: Any) -> Self:
+        """An error body in the vendor's shape."""
+        kind, usual = _ERRORS.get(status, ("internal_error", "Internal server error"))
+        error = {
+            "message": f"{message or usual} (request_id: {uuid.uuid4()})",
+            "type": kind,
+            "param": None,
+            "code": "invalid_request_error" if status < 500 else kind,
+        }
+        return cls(status, {"error": error}, **options)
 
 
 class Limiter:
@@ -15,15 +50,17 @@ class Limiter:
     def __init__(self) -> None:
         self._accepted: defaultdict[str, deque[float]] = defaultdict(deque)
 
-    def refusal(self, limits: dict[str, int | None]) -> str | None:
-        """Count a request against every limit, or name the first that is full."""
+    def refusal(self, limits: dict[str, int | None]) -> Reply | None:
+        """Count a request against every limit, or refuse it if one is full."""
         now = time.monotonic()
         for name, limit in limits.items():
             accepted = self._accepted[name]
             while accepted and accepted[0] <= now - 1:
                 accepted.popleft()
             if limit is not None and len(accepted) >= limit:
-                return name
+                # What the vendor says of a domain's limit is unknown, so it gets no number.
+                named = f" Your current QPS: {limit}" if name in ("search", "fetch") else ""
+                return Reply.error(429, _ERRORS[429][1] + named)
         for name in limits:
             self._accepted[name].append(now)
         return None

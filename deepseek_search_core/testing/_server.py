@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -20,8 +21,8 @@ import h11
 from .._client import DeepSeekSearchClient
 from .._request.days import parse_day
 from . import _index, _rules
-from ._http import Connection
-from ._replies import Reply
+from ._http import converse
+from ._rules import Reply
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _BALANCE = {
@@ -127,7 +128,11 @@ class StandIn:
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="stand-in", daemon=True)
         self._thread.start()
-        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        start = asyncio.start_server(
+            partial(converse, self._handle), "127.0.0.1", self.port, ssl=self.tls, backlog=1024
+        )
+        self._server = asyncio.run_coroutine_threadsafe(start, self._loop).result()
+        self.port = self._server.sockets[0].getsockname()[1]
         return self
 
     def __exit__(self, *_exception: object) -> None:
@@ -136,31 +141,17 @@ class StandIn:
         self._thread.join()
         self._loop.close()
 
-    async def _start(self) -> None:
-        self._connections: set[Connection] = set()
-        self._server = await self._loop.create_server(
-            lambda: Connection(self._handle, self._connections),
-            "127.0.0.1",
-            self.port,
-            ssl=self.tls,
-            backlog=1024,
-        )
-        self.port = self._server.sockets[0].getsockname()[1]
-
     async def _stop(self) -> None:
-        # The other tasks are asyncio's, accepting connections. One cancelled unstarted would leak.
-        accepting: set[asyncio.Task[Any]] = set()
-        while unstarted := asyncio.all_tasks() - {asyncio.current_task(), *accepting}:
-            accepting |= unstarted
+        # A task that is cancelled before it has started would leak its connection.
+        started: set[asyncio.Task[Any]] = set()
+        while unstarted := asyncio.all_tasks() - {asyncio.current_task(), *started}:
+            started |= unstarted
             await asyncio.sleep(0)
         self._server.close()
-        for task in accepting:
-            task.cancel()
-        await asyncio.gather(*accepting, return_exceptions=True)
-        while self._connections:
-            for connection in list(self._connections):
-                connection.transport.abort()
-            await asyncio.sleep(0)
+        while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
     def _handle(self, request: h11.Request, body: bytes, peer: object) -> Reply:
         target = request.target.decode()
@@ -194,7 +185,8 @@ class StandIn:
         return routes[request.path](request.body)
 
     def _search(self, body: dict[str, Any]) -> Reply:
-        if refusal := self._limit({"search": self.search_qps}) or _rules.check_search(body):
+        limits = {"search": self.search_qps}
+        if refusal := self._limiter.refusal(limits) or _rules.check_search(body):
             return refusal
         pages, need_content = list(self._pages.values()), body.get("need_content", False)
         results = _index.search(pages, body["query"], body.get("count", 10), need_content)
@@ -205,7 +197,8 @@ class StandIn:
             return refusal
         url = body["url"]
         host = urlsplit(url).hostname
-        if refusal := self._limit({"fetch": self.fetch_qps, host: self.domain_qps.get(host)}):
+        limits = {"fetch": self.fetch_qps, host: self.domain_qps.get(host)}
+        if refusal := self._limiter.refusal(limits):
             return refusal
         page = self._pages.get(_address(url)) if self._pages else _index.made_up_page(url, url)
         if page is None or page.fetch_status != 200:
@@ -214,13 +207,6 @@ class StandIn:
             )
         content = _PUNCTUATION.sub(r"\\\g<0>", page.content) if self.escape_pages else page.content
         return Reply(body={"content": content, "title": page.title}, delay=self.fetch_latency)
-
-    def _limit(self, limits: dict[str, int | None]) -> Reply | None:
-        if (full := self._limiter.refusal(limits)) is None:
-            return None
-        # What the vendor says of a domain's limit is unknown, so no number is given for one.
-        named = f" Your current QPS: {limits[full]}" if full in ("search", "fetch") else ""
-        return Reply.error(429, f"Too many requests. Please pace your requests reasonably.{named}")
 
 
 def _address(url: str) -> str:
