@@ -1,20 +1,18 @@
 import os
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
+from llama_index.core.indices.base import BaseIndex
 from llama_index.core.readers.base import BasePydanticReader
 from llama_index.core.schema import Document
 from pydantic import PrivateAttr
 
 from deepseek_search_core import DeepSeekSearchClient, DeepSeekSearchError
 from deepseek_search_core.components import Loader, LoaderKeywords, LoaderOptions, hiding_secrets
+from deepseek_search_core.components.sync import SyncReport
 
 from ._documents import to_document
-
-if TYPE_CHECKING:
-    from llama_index.core.indices.base import BaseIndex
-
-    from deepseek_search_core.components.sync import SyncReport
+from ._sync import target_for
 
 _Urls = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
 
@@ -79,28 +77,24 @@ class DeepSeekSearchReader(LoaderOptions, BasePydanticReader):
 
     def sync(
         self,
-        target: "BaseIndex[Any]",
+        target: BaseIndex[Any],
         *,
         state: str | os.PathLike[str],
         allow_mass_removal: bool = False,
-    ) -> "SyncReport":
+    ) -> SyncReport:
         """Bring an index in line with the inputs, as `Loader.sync` does."""
-        from ._sync import target_for
-
         return self._loader().sync(
             target_for(target), state=state, allow_mass_removal=allow_mass_removal
         )
 
     async def async_sync(
         self,
-        target: "BaseIndex[Any]",
+        target: BaseIndex[Any],
         *,
         state: str | os.PathLike[str],
         allow_mass_removal: bool = False,
-    ) -> "SyncReport":
+    ) -> SyncReport:
         """`sync`, for async code. It uses the target's async methods."""
-        from ._sync import target_for
-
         return await self._loader().async_sync(
             target_for(target), state=state, allow_mass_removal=allow_mass_removal
         )

@@ -12,7 +12,6 @@ from deepseek_search_core.components import (
     ComponentHolder,
     FetchTool,
     SearchTool,
-    Tool,
     Toolkit,
     ToolkitKeywords,
     ToolReply,
@@ -75,21 +74,25 @@ class DeepSeekSearchToolSpec(ComponentHolder, BaseToolSpec):
 
     def deepseek_search(self, query: str | None = None, **arguments: Any) -> ToolResult:
         """Search the web."""
-        return _call(SearchTool.of(self.component), {"query": query, **arguments})
+        with _errors_for_the_model():
+            return _result(self._search_tool().call({"query": query, **arguments}))
 
     async def adeepseek_search(self, query: str | None = None, **arguments: Any) -> ToolResult:
         """Search the web."""
-        return await _acall(SearchTool.of(self.component), {"query": query, **arguments})
+        with _errors_for_the_model():
+            return _result(await self._search_tool().acall({"query": query, **arguments}))
 
     def deepseek_fetch(self, urls: Sequence[str] | None = None, **arguments: Any) -> ToolResult:
         """Read web pages."""
-        return _call(self._fetch_tool(), {"urls": urls, **arguments})
+        with _errors_for_the_model():
+            return _result(self._fetch_tool().call({"urls": urls, **arguments}))
 
     async def adeepseek_fetch(
         self, urls: Sequence[str] | None = None, **arguments: Any
     ) -> ToolResult:
         """Read web pages."""
-        return await _acall(self._fetch_tool(), {"urls": urls, **arguments})
+        with _errors_for_the_model():
+            return _result(await self._fetch_tool().acall({"urls": urls, **arguments}))
 
     def get_metadata_from_fn_name(
         self, fn_name: str, spec_functions: list[SPEC_FUNCTION_TYPE] | None = None
@@ -110,18 +113,11 @@ class DeepSeekSearchToolSpec(ComponentHolder, BaseToolSpec):
         tools = super().to_tool_list(chosen, func_to_metadata_mapping)
         return [_Tool(tool.fn, tool.metadata, tool.async_fn) for tool in tools]
 
+    def _search_tool(self) -> SearchTool:
+        return SearchTool.of(self.component)
+
     def _fetch_tool(self) -> FetchTool:
         return FetchTool.of(self.component, **self.component.fetch_overrides)
-
-
-def _call(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
-    with _errors_for_the_model():
-        return _result(tool.call(arguments))
-
-
-async def _acall(tool: Tool, arguments: dict[str, Any]) -> ToolResult:
-    with _errors_for_the_model():
-        return _result(await tool.acall(arguments))
 
 
 @contextmanager

@@ -284,6 +284,13 @@ def test_doctor_reports_every_problem_at_once(monkeypatch):
     assert "DEEPSEEK_SEARCH_MAX_SPEND is no setting" in out
 
 
+def test_live_doctor_spends_nothing_while_a_cap_is_unreadable(vendor, monkeypatch):
+    monkeypatch.setenv("DEEPSEEK_SEARCH_MAX_SPEND_USD", "none at all")
+    _, err = dsearch("doctor", "--live", status=1)
+    assert err.endswith("failed: max_spend_usd, live.\n")
+    assert vendor.requests == []
+
+
 @pytest.mark.parametrize("broken", ["search", "fetch"])
 def test_live_checks_are_judged_apart_with_no_cache_or_fallback(
     vendor, monkeypatch, tmp_path, broken

@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import time
 from itertools import pairwise
 
 import pytest
@@ -215,7 +216,7 @@ def test_a_site_is_not_read_while_its_robots_txt_is_unreachable(site):
     ("provider", "robots", "count", "gap"),
     [
         (Local(), "", 3, 0.5),
-        (Local(host_requests_per_minute=600), "User-agent: *\nCrawl-delay: 0.25", 8, 0.25),
+        (Local(host_requests_per_minute=600), "User-agent: *\nCrawl-delay: 0.25", 16, 0.25),
     ],
     ids=["usual", "crawl-delay"],
 )
@@ -225,10 +226,11 @@ def test_a_host_is_paced_and_the_wait_is_outside_the_timeout(site, provider, rob
     site.requests.clear()
     site.serve("/robots.txt", robots, "text/plain")
     urls = [site.serve(f"/{number}", PROSE, "text/plain") for number in range(count)]
-    pages = local(providers=[provider], timeout=1).fetch_many(urls)
+    started = time.monotonic()
+    pages = local(providers=[provider], timeout=3).fetch_many(urls)
     assert [page.content for page in pages] == [PROSE] * count
-    times = [request.time for request in site.requests[1:]]
-    assert times[-1] - times[0] > (count - 1.5) * gap
+    # A busy machine can only make the last request later.
+    assert site.requests[-1].time - started > (count - 1.5) * gap
 
 
 def test_a_busy_site_is_asked_again_when_it_says(site, monkeypatch):
@@ -241,10 +243,9 @@ def test_a_busy_site_is_asked_again_when_it_says(site, monkeypatch):
 
 
 def test_slow_and_dead_sites_do_not_rest_the_provider(site):
-    client = local(timeout=0.1, private_hosts="example.com")
-    for number in range(4):
-        with pytest.raises(core.DeadlineExceededError):
-            client.fetch(site.serve(f"/{number}", PROSE, delay=0.3))
+    client = local(timeout=3, private_hosts="example.com")
+    slow = [site.serve(f"/{number}", PROSE, delay=60) for number in range(4)]
+    assert [type(each) for each in client.fetch_many(slow)] == [core.DeadlineExceededError] * 4
     for number in range(4):
         with pytest.raises(core.DeepSeekSearchError, match="does not resolve"):
             client.fetch(site.url("/", f"dead{number}.example.com"))

@@ -7,7 +7,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -188,24 +187,25 @@ FIVE_PAGES = {"name": "deepseek_fetch", "arguments": {"urls": urls(5)}}
 FETCH = {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": FIVE_PAGES}
 
 
-def stops_early(vendor):
-    time.sleep(1.4)  # long enough for all five, at three a second
-    return len(vendor.requests) <= 3
+def hangs_up(vendor):
+    """Wait until the vendor has no connection left, so none of its endless answers is read."""
+    wait_until(lambda: not asyncio.all_tasks(vendor._loop))
 
 
 def test_a_stdio_client_that_leaves_stops_its_requests(vendor, monkeypatch):
-    monkeypatch.setenv("DEEPSEEK_SEARCH_FETCH_QPS", "3")
+    monkeypatch.setenv("DEEPSEEK_SEARCH_FETCH_QPS", "0.01")
     pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
     with subprocess.Popen([DSEARCH, "mcp"], text=True, **pipes) as server:
         print(*map(json.dumps, [HELLO, READY, FETCH]), sep="\n", file=server.stdin, flush=True)
         wait_until(lambda: vendor.requests)
         server.stdin.close()
         server.wait(30)
-    assert len(vendor.requests) <= 3
+    assert len(vendor.requests) == 1
 
 
 async def test_an_http_client_that_leaves_stops_its_requests(vendor, monkeypatch):
-    monkeypatch.setenv("DEEPSEEK_SEARCH_FETCH_QPS", "3")
+    monkeypatch.setenv("DEEPSEEK_SEARCH_TIMEOUT", "600")
+    vendor.override = lambda request: Reply(body="x" * 6000, fault="drip")
     with http_server() as url:
         # It goes without a word, as a host that has crashed does.
         with httpx2.Client(headers={"Accept": "application/json, text/event-stream"}) as http:
@@ -214,14 +214,14 @@ async def test_an_http_client_that_leaves_stops_its_requests(vendor, monkeypatch
             http.post(url, json=READY)
             with http.stream("POST", url, json=FETCH):
                 wait_until(lambda: vendor.requests)
-        assert stops_early(vendor)
+        hangs_up(vendor)
 
         vendor.requests.clear()
         async with Client(url) as host:
             call = asyncio.create_task(host.call_tool("deepseek_fetch", {"urls": urls(10)[5:]}))
             await asyncio.to_thread(wait_until, lambda: vendor.requests)
             call.cancel()
-        assert stops_early(vendor)
+        hangs_up(vendor)
 
 
 def documented_commands():

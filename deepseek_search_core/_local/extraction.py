@@ -1,18 +1,22 @@
 """Turn a download into a title and text, in bounded time and off the event loop."""
 
 import asyncio
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
+import tempfile
+import time
 
 from w3lib.encoding import html_to_unicode
 
 from .._base.lifetimes import per_process
 from .._base.sanitize import one_line
 from .._runtime.loop import in_thread
+from .._runtime.threads import under_gevent, unpatched
 from . import parsers
-from .child import output_of
 from .parsers import Unreadable
 from .reader import Download
 
@@ -60,9 +64,7 @@ def _in_process(kind: str, url: str, data: bytes) -> tuple[str, str]:
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, map(str, sys.path)))
     command = [sys.executable, "-P", parsers.__file__, kind]
     try:
-        answer = json.loads(
-            output_of(command, environment, f"{url}\n".encode() + data, MAX_SECONDS)
-        )
+        answer = json.loads(_output_of(command, environment, f"{url}\n".encode() + data))
     except subprocess.TimeoutExpired:
         raise Unreadable(f"reading the {kind} took over {MAX_SECONDS} s") from None
     except ValueError:
@@ -72,3 +74,33 @@ def _in_process(kind: str, url: str, data: bytes) -> tuple[str, str]:
     if isinstance(answer, str):
         raise Unreadable(answer)
     return answer[0], answer[1]
+
+
+def _output_of(command: list[str], variables: dict[str, str], data: bytes) -> bytes:
+    """What the command prints when it reads `data`. Raises `subprocess.TimeoutExpired`."""
+    if not (under_gevent() and hasattr(os, "posix_spawn")):
+        return subprocess.run(
+            command, input=data, capture_output=True, env=variables, timeout=MAX_SECONDS
+        ).stdout
+
+    # gevent's `subprocess` works only in the main thread, and it disables the original.
+    waitpid, deadline = unpatched("waitpid", os), time.monotonic() + MAX_SECONDS
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
+        given.write(data)
+        given.seek(0)
+        streams = [
+            (os.POSIX_SPAWN_DUP2, given.fileno(), 0),
+            (os.POSIX_SPAWN_DUP2, printed.fileno(), 1),
+            (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
+        ]
+        pid = unpatched("posix_spawn", os)(command[0], command, variables, file_actions=streams)
+        with contextlib.suppress(ChildProcessError, ProcessLookupError):  # gevent may reap it first
+            while waitpid(pid, os.WNOHANG)[0] != pid:
+                if time.monotonic() > deadline:
+                    os.kill(pid, signal.SIGKILL)
+                    with contextlib.suppress(ChildProcessError):
+                        waitpid(pid, 0)
+                    raise subprocess.TimeoutExpired(command, MAX_SECONDS)
+                unpatched("sleep", time)(0.02)
+        printed.seek(0)
+        return printed.read()

@@ -19,7 +19,7 @@ from .._base.sanitize import one_line
 from .._base.urls import MAX_URL_CHARS, hit_url, host_of, is_listed, shown_url
 from .._http.connections import parse_proxy
 from .._http.network import Network
-from .._http.sender import retry_after_in
+from .._http.sender import Oversized, read_body, retry_after_in
 from .addresses import address_problem
 
 USER_AGENT = "deepseek-search-integrations"
@@ -85,6 +85,9 @@ class Reader:
                 raise DeadlineExceededError(
                     cannot_read(url, f"it took over {seconds:g} s")
                 ) from None
+            except Oversized:
+                reason = f"it is larger than {max_bytes:,} bytes"
+                raise PageUnavailableError(cannot_read(url, reason)) from None
             except (httpx.HTTPError, OSError, zlib.error) as error:
                 reason = f"the connection failed ({one_line(str(error), 150) or 'no answer'})"
                 raise ServiceUnavailableError(cannot_read(url, reason)) from None
@@ -176,25 +179,13 @@ async def _answer(url: httpx.URL, response: httpx.Response, max_bytes: int) -> D
         busy = SiteBusyError(message, status=status)
         busy.retry_after = retry_after_in(response.headers)
         raise busy
-    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    body = await _body(url, response, max_bytes)
-    return Download(str(url), body, media_type, response.charset_encoding)
-
-
-async def _body(url: httpx.URL, response: httpx.Response, max_bytes: int) -> bytes:
     encoding = response.headers.get("content-encoding", "").lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         reason = f"it is encoded as {one_line(encoding, 20)}, which was not asked for"
         raise PageUnavailableError(cannot_read(url, reason))
-    gunzip = zlib.decompressobj(wbits=31) if "gzip" in encoding else None
-    body = bytearray()
-    async for chunk in response.aiter_raw():
-        body += gunzip.decompress(chunk, max_bytes + 1 - len(body)) if gunzip else chunk
-        if max(len(body), response.num_bytes_downloaded) > max_bytes:
-            raise PageUnavailableError(cannot_read(url, f"it is larger than {max_bytes:,} bytes"))
-    if gunzip and (not gunzip.eof or gunzip.unused_data.strip(b"\0\r\n")):
-        raise zlib.error("its gzip data is incomplete")
-    return bytes(body)
+    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    body = await read_body(response, max_bytes)
+    return Download(str(url), body, media_type, response.charset_encoding)
 
 
 def cannot_read(url: object, reason: str) -> str:

@@ -106,6 +106,7 @@ class BaseProvider(Provider):
     error_code_at: ClassVar[JsonPath] = ("error", "code")
     own_errors: ClassVar[dict[Any, ErrorType]] = {}
     """Where it differs from the usual: by error code, by status, or by endpoint and status."""
+    own_advice: ClassVar[dict[ErrorType, str]] = {}
     searches = True
     fetches = False
     gives_dates = True
@@ -189,9 +190,6 @@ class BaseProvider(Provider):
             return PageUnavailableError
         by_hundred: dict[int, ErrorType] = {3: ConfigurationError, 4: InvalidRequestError}
         return _BY_STATUS.get(status) or by_hundred.get(status // 100, ServiceUnavailableError)
-
-    def advice(self, error_type: ErrorType) -> str:
-        return _ADVICE[error_type].format(key_variable=self.key_variable)
 
     def means_no_results(self, reply: HttpReply) -> bool:
         return False
@@ -292,9 +290,9 @@ class BaseProvider(Provider):
         is_fetch = call.endpoint == "fetch"
         what = f"fetch {shown_url(call.subject)}" if is_fetch else f"serve the {call.endpoint}"
         details = f"HTTP {status}" + (f", request id {request_id}" if request_id else "")
-        advice = self.advice(error_type)
-        if status == 404 and error_type is ServiceUnavailableError:
-            advice = self.advice(ConfigurationError)
+        is_wrong_address = status == 404 and error_type is ServiceUnavailableError
+        advice = (_ADVICE | self.own_advice)[ConfigurationError if is_wrong_address else error_type]
+        advice = advice.format(key_variable=self.key_variable)
         error = error_type(
             f"{self.name} could not {what}: {_short_reason(message)} ({details}). {advice}",
             status=status,

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -99,7 +100,9 @@ class HitsAt:
 
 
 def text_of(value: object) -> str:
-    return without_noise(well_formed(value)) if value and isinstance(value, str) else ""
+    if not (value and isinstance(value, str)):
+        return ""
+    return without_noise(value if value.isascii() else well_formed(value))
 
 
 def read_hits(provider: str, raw_hits: Iterable[object]) -> tuple[SearchResult, ...]:
@@ -158,20 +161,27 @@ def _number(value: Any) -> float | None:
 def _read_date(value: object) -> datetime | None:
     """The instant in UTC+8, or None when it is unknown."""
     if isinstance(value, date):
-        day = value if isinstance(value, datetime) else datetime.combine(value, time())
-        return in_vendor_zone(day)
-    if isinstance(value, str) and (text := " ".join(value[:100].split())):
-        for parse in (datetime.fromisoformat, parsedate_to_datetime, _relative, _written):
-            try:
-                instant = in_vendor_zone(parse(text))
-            except (ValueError, OverflowError):
-                continue
-            # Year 1 is how some services write "unknown".
-            return instant if instant.year > 1 else None
+        value = value.isoformat()
+    if not isinstance(value, str):
+        return None
+    for parse in (datetime.fromisoformat, _in_words):
+        try:
+            instant = in_vendor_zone(parse(value))
+        except (ValueError, OverflowError):
+            continue
+        # Year 1 is how some services write "unknown".
+        return instant if instant.year > 1 else None
     return None
 
 
-def _relative(text: str) -> datetime:
+def _in_words(written: str) -> datetime:
+    text = " ".join(written[:100].split())
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError):
+            return parse(text)
+    for form in _WRITTEN:
+        with suppress(ValueError):
+            return datetime.strptime(text.replace("Sept ", "Sep "), form)
     if (text := _TIME_OF_DAY.sub("", text.lower())) in _NAMED_DAYS:
         age = timedelta(days=_NAMED_DAYS[text])
     elif match := _AGE.fullmatch(text):
@@ -180,12 +190,3 @@ def _relative(text: str) -> datetime:
         raise ValueError(text)
     # Only the day is kept, so that a hit's metadata is the same each time that it is found.
     return datetime.combine((datetime.now(VENDOR_ZONE) - age).date(), time())
-
-
-def _written(text: str) -> datetime:
-    for form in _WRITTEN:
-        try:
-            return datetime.strptime(text.replace("Sept ", "Sep "), form)
-        except ValueError:
-            continue
-    raise ValueError(text)

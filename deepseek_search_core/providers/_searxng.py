@@ -6,7 +6,7 @@ from .._base.credentials import checked_base_url, from_environment, hiding_secre
 from .._base.errors import ConfigurationError, RateLimitError, ServiceUnavailableError
 from .._base.sanitize import one_line
 from .._http.sender import Request
-from ._base import BaseProvider, ErrorType
+from ._base import BaseProvider
 from ._queries import Query, only_language, present, with_site_operators, without_bangs
 from ._reading import Hits, HitsAt, dig, rows_at, text_of
 
@@ -20,6 +20,10 @@ class SearXNG(BaseProvider):
     name = "searxng"
     hits = HitsAt("results", snippet="content", date="publishedDate", engine="engine")
     own_errors: ClassVar = {403: ConfigurationError}
+    own_advice: ClassVar = {
+        ConfigurationError: f"Check {_URL_VARIABLE}, and that its search.formats include json.",
+        RateLimitError: "Set server.limiter: false in settings.yml, or add this host to pass_ip.",
+    }
 
     @hiding_secrets
     def __init__(
@@ -54,13 +58,6 @@ class SearXNG(BaseProvider):
                 f"searxng's engines failed: {one_line(engines, 200)}. Try again later."
             )
         return hits
-
-    def advice(self, error_type: ErrorType) -> str:
-        if error_type is ConfigurationError:
-            return f"Check {_URL_VARIABLE}, and that its search.formats include json."
-        if error_type is RateLimitError:
-            return "Set server.limiter: false in its settings.yml, or list this machine in pass_ip."
-        return super().advice(error_type)
 
     def _all_failed(self, body: Any) -> bool:
         """A reply names the engines that failed, but not those that ran and found nothing."""

@@ -10,7 +10,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from typing import Any, Self
@@ -171,18 +171,15 @@ class StandIn:
         return reply
 
     def _answer(self, request: Received) -> Reply:
-        routes: dict[str, Callable[[dict[str, Any]], Reply]] = {
-            "/v1/tools/search": self._search,
-            "/v1/tools/fetch": self._fetch,
-            "/user/balance": lambda _body: Reply(body=_BALANCE),
-        }
-        if request.path not in routes:
+        if request.path not in ("/v1/tools/search", "/v1/tools/fetch", "/user/balance"):
             return Reply(404)
         key = request.headers.get("authorization", "").removeprefix("Bearer ")
         if key != self.api_key:
             message = f"Authentication Fails, Your api key: ****{key[-4:]} is invalid"
             return Reply.error(401, message) if key else Reply(401, "Authentication Fails")
-        return routes[request.path](request.body)
+        if request.path == "/user/balance":
+            return Reply(body=_BALANCE)
+        return (self._search if request.path.endswith("search") else self._fetch)(request.body)
 
     def _search(self, body: dict[str, Any]) -> Reply:
         limits = {"search": self.search_qps}
@@ -202,9 +199,7 @@ class StandIn:
             return refusal
         page = self._pages.get(_address(url)) if self._pages else _index.made_up_page(url, url)
         if page is None or page.fetch_status != 200:
-            return replace(
-                Reply.error(page.fetch_status if page else 404), delay=self.fetch_latency
-            )
+            return Reply.error(page.fetch_status if page else 404, delay=self.fetch_latency)
         content = _PUNCTUATION.sub(r"\\\g<0>", page.content) if self.escape_pages else page.content
         return Reply(body={"content": content, "title": page.title}, delay=self.fetch_latency)
 
