@@ -10,13 +10,17 @@ _CLOSERS = r"\"'\u201d\u2019\u00bb)\]\u300d\u300f\uff09"
 # and Khmer. Unlike ".", they have no second use, so they need no space after them.
 _PLAIN_STOPS = r"\u3002\uff01\uff1f\u0964\u0965\u061f\u06d4\u0589\u1362\u104b\u17d4"
 
+# Not after an initial or a title ("J.", "Dr."), nor before a lower-case word ("etc. and").
+_AFTER_STOP = rf"(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)[{_CLOSERS}]*(?:\[\d+\])*\s++(?![> ]*+[a-z])"
+
 sentence_end = lazy_pattern(
     rf"[.!?{_PLAIN_STOPS}](?:"
     rf"(?<![.!?])[{_CLOSERS}]*\s*"
     rf"|(?<=[{HAN}][!?])(?![!?])[{_CLOSERS}]*\s*"  # Chinese is often typed with these too.
-    # Not after an initial or a title ("J.", "Dr."), nor before a lower-case word ("etc. and").
-    rf"|(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)[{_CLOSERS}]*(?:\[\d+\])*\s++(?![> ]*+[a-z]))"
+    rf"|{_AFTER_STOP})"
 )
+full_stop = lazy_pattern(rf"\.{_AFTER_STOP}")
+"""`sentence_end` for text whose only stop is ".". One character is much quicker to look for."""
 _BREAKS_BEST_FIRST = (
     lazy_pattern(r"\n[^\S\n]*+\n"),
     lazy_pattern(r"\n"),
@@ -37,20 +41,9 @@ def natural_cut(text: str, limit: int) -> int:
         return 0
     for pattern in _BREAKS_BEST_FIRST:
         # One character past the limit shows whether a sentence or word ends exactly on it.
-        breaks = pattern().finditer(text, limit // 2, limit + 1)
-        ends = [
-            min(found.end(), limit)
-            for found in breaks
-            if found.end() <= limit or text[limit].isspace()
-        ]
-        if ends:
-            return ends[-1]
-    return _cut_between_letters(text, limit)
-
-
-def _cut_between_letters(text: str, limit: int) -> int:
-    """Step back so that a letter keeps its accents and vowel signs."""
-    for cut in range(limit, limit // 2, -1):
-        if not unicodedata.category(text[cut]).startswith("M"):
-            return cut
-    return limit
+        for found in reversed(list(pattern().finditer(text, limit // 2, limit + 1))):
+            if found.end() <= limit or text[limit].isspace():
+                return min(found.end(), limit)
+    # Step back so that a letter keeps its accents and vowel signs.
+    cuts = range(limit, limit // 2, -1)
+    return next((cut for cut in cuts if unicodedata.category(text[cut])[0] != "M"), limit)

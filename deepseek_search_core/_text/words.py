@@ -42,12 +42,14 @@ def _fold_part(char: str) -> str:
 
 
 _FOLDS = _Folds()
+_ASCII_FOLDS = bytes(range(128)).decode().translate(_FOLDS).encode().ljust(256)
 
 
 def fold(text: str) -> str:
     """Drop case, accents and width, and turn everything that is not part of a word to spaces."""
-    folded = text.translate(_FOLDS)
-    return folded if folded.isascii() else unicodedata.normalize("NFC", folded)
+    if text.isascii():  # Bytes are translated several times as fast.
+        return text.encode().translate(_ASCII_FOLDS).decode()
+    return unicodedata.normalize("NFC", text.translate(_FOLDS))
 
 
 def grams(run: str, size: int) -> list[str]:

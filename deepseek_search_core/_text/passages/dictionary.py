@@ -1,7 +1,10 @@
-"""Chinese and English glosses from CC-CEDICT (MDBG, CC BY-SA 4.0): the `zh` extra."""
+"""Questions in another language than the page's.
+
+Chinese and English glosses come from CC-CEDICT (MDBG, CC BY-SA 4.0): the `zh` extra.
+"""
 
 import gzip
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from threading import Lock
@@ -135,3 +138,19 @@ def _glosses(senses: str) -> list[str]:
 
 def _stem(words: str) -> str:
     return _ending().sub("", words)
+
+
+FOCUS_DESCRIPTION = (
+    "Your question, plus 3 to 5 words that the answer is likely to use, in the page's language. "
+    "Returns only the passages that match."
+)
+
+
+def miss_advice(question: str, texts: Sequence[str]) -> str:
+    """Say that nothing in `texts` matches, and what to try. It quotes neither, so it is safe."""
+    languages = {language_of(text) for text in texts if text.strip()}
+    language = languages.pop() if len(languages) == 1 else ""
+    if language and language != language_of(question):
+        script = "Chinese" if language == "Chinese" else "English or another Latin-script language"
+        return f"Nothing matches the focus. The text is in {script}: ask again in its language."
+    return "Nothing matches the focus. Try other words that the text would use, in its language."

@@ -1,8 +1,9 @@
 """Reading a page's layout: its headings, list items, table rows, code lines and prose."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from ..._base.sanitize import one_line
 from ..patterns import lazy_pattern
 
 LONGEST_ROW = 4_000
@@ -25,13 +26,9 @@ _rule = lazy_pattern(r"[-=|:+ ]{3,}$")
 _tiny_lines = lazy_pattern(r"(?:(?!\.\.\.)[^\s#`~|][^\n|]{0,6}+\n{1,2}+){4,12}+|\n{1,1000}+")
 
 Kind = Literal["prose", "item", "code", "row", "rule", "heading", "plain heading"]
-
-
-class Block(NamedTuple):
-    start: int
-    end: int
-    kind: Kind
-    opens_paragraph: bool
+HEADINGS = ("heading", "plain heading")
+Block = tuple[int, int, Kind, bool]
+"""Its start, its end, its kind, and whether it opens a paragraph."""
 
 
 def read_blocks(text: str) -> Iterator[Block]:
@@ -48,13 +45,13 @@ def read_blocks(text: str) -> Iterator[Block]:
             if kind == "prose" and opens and _titles(text[start:end], line):
                 kind = "plain heading"
             if kind:
-                yield Block(start, end, kind, opens)
+                yield start, end, kind, opens
             start, kind, opens = line_start, line_kind, after_blank or line_kind == "heading"
             marker = _list_marker().match(line) if kind == "item" else None
             margin = marker.end() if marker else _indent(line)
         end, previous = line_start + len(line), line
     if kind:
-        yield Block(start, end, kind, opens)
+        yield start, end, kind, opens
 
 
 def _lines(text: str) -> Iterator[tuple[int, str, Kind, bool]]:
@@ -154,3 +151,36 @@ def _titles(block: str, following: str) -> bool:
         and (block[-1].isalnum() or block[-1] in "?\uff1f")
         and not following[0].islower()
     )
+
+
+_LONGEST_TITLE = 60
+_BOLD_LEVEL, _PLAIN_LEVEL = 7, 8  # below Markdown's six
+
+
+def outline(text: str, max_chars: int, *, start: int = 0) -> str:
+    """Return a line of "offset: title" for each heading from `start` on, or "" if there are none.
+
+    The highest levels have first call on `max_chars`. The one that does not fit is thinned evenly,
+    so that the outline still spans the page. The titles are web text.
+    """
+    levels: dict[int, list[tuple[int, str]]] = {}
+    for offset, end, kind, _ in read_blocks(text):
+        if offset >= start and kind in HEADINGS:
+            line = text[offset:end].partition("\n")[0]
+            if title := one_line(line.strip("#*> \r"), _LONGEST_TITLE):
+                unmarked = _PLAIN_LEVEL if kind == "plain heading" else _BOLD_LEVEL
+                level = len(line) - len(line.lstrip("#")) or unmarked
+                levels.setdefault(level, []).append((offset, f"{offset}: {title}\n"))
+
+    chosen: list[tuple[int, str]] = []
+    room = max_chars + 1  # The last line has no line break.
+    for _, lines in sorted(levels.items()):
+        step = 1
+        while (size := sum(len(line) for _, line in lines[::step])) > room and step <= len(lines):
+            step += step // 4 + 1
+        if size <= room:
+            chosen += lines[::step]
+            room -= size
+        if step > 1:
+            break
+    return "".join(line for _, line in sorted(chosen)).rstrip()

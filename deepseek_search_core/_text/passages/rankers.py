@@ -11,8 +11,7 @@ from pydantic import Field, PlainValidator
 from pydantic.json_schema import SkipJsonSchema
 
 from ..._base.errors import ConfigurationError, logger
-from .excerpt import Excerpt
-from .page import Page
+from .page import Excerpt, Page
 
 _SHORTLIST = (16, 64)
 _PASSAGE_CHARS = 200  # Longer ones would spend the budget on what merely stands near a match.
@@ -143,7 +142,7 @@ def _shortlist(pages: Sequence[Page], count: int, size: int) -> list[tuple[Excer
                 0 <= index < len(page.units)
                 and page.units[index].paragraph == page.units[seed].paragraph
                 and (page, index) not in taken
-                and excerpt.add([index], size)
+                and excerpt.add({index}, size)
             ):
                 run.append(index)
                 index += step

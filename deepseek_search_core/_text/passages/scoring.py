@@ -4,8 +4,8 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import accumulate
+from operator import add
 
 from ..patterns import lazy_pattern
 from ..words import fold
@@ -39,7 +39,7 @@ def scored_pages(texts: Sequence[str], question: str, max_chars: int) -> list[Pa
     """Split several texts and score their units on one scale. The earlier ones count for more."""
     pages = [Page(text, max_chars) for text in texts]
     terms = search_terms(question, frozenset(language_of(page.text) for page in pages))
-    folded = [[f" {fold(text)} " for text in page.texts] for page in pages]
+    folded = [[f" {fold(unit.text)} " for unit in page.units] for page in pages]
     matched = [any(map("".join(units).__contains__, terms.anchors)) for units in folded]
     if not any(matched):
         return pages
@@ -54,19 +54,10 @@ def scored_pages(texts: Sequence[str], question: str, max_chars: int) -> list[Pa
         start, end = end, end + len(page.units)
         if matched[rank]:
             page.own = own[start:end]
-            scores = _with_surroundings(page, shared[start:end])
-            has_figure = [bool(terms.figure and terms.figure.search(each)) for each in folded[rank]]
-            priors = _priors(page, folded[rank], terms, has_figure)
-            order = (1 + rank) ** -_RANK_DECAY
-            page.scores = [order * a * b for a, b in zip(scores, priors, strict=True)]
-            _lift_best(page, [i for i, has in enumerate(has_figure) if has and page.own[i]])
+            page.scores = _with_surroundings(page, shared[start:end])
+            _apply_priors(page, folded[rank], terms, (1 + rank) ** -_RANK_DECAY)
+            page.matched = any(page.scores)
     return pages
-
-
-def _lift_best(page: Page, indexes: Sequence[int]) -> None:
-    """Give the best of these units a place beside the page's best."""
-    if indexes:
-        page.scores[max(indexes, key=page.scores.__getitem__)] = max(page.scores)
 
 
 def _bm25(
@@ -107,7 +98,6 @@ def _bm25(
     return own, [shared[paragraph] for paragraph in paragraphs]
 
 
-@lru_cache(maxsize=1024)
 def _rarity(holders: int, total: int) -> float:
     return math.pow(math.log(1 + (total - holders + 0.5) / (holders + 0.5)), _RARITY_POWER)
 
@@ -120,37 +110,37 @@ def _length_norms(sizes: Sequence[int]) -> list[float]:
 
 def _with_surroundings(page: Page, shared: list[float]) -> list[float]:
     units, own = page.units, page.own
-    total = [alone + paragraph for alone, paragraph in zip(own, shared, strict=True)]
+    total = list(map(add, own, shared))
     for index, unit in enumerate(units):
         for lead in unit.headings + unit.leads:
             total[index] += _FROM_LEADS * own[lead]
     forward = range(len(units))
     for order, share in ((forward, _FROM_PREVIOUS), (forward[::-1], _FROM_NEXT)):
-        carried = 0.0
-        paragraph = -1
+        carried, paragraph = 0.0, -1
         for index in order:
             if units[index].paragraph != paragraph:
                 paragraph = units[index].paragraph
                 carried *= _ACROSS_PARAGRAPHS
             total[index] += carried
-            carried = max(carried, own[index]) * share
+            carried = (own[index] if own[index] > carried else carried) * share
     return total
 
 
-def _priors(
-    page: Page, folded: Sequence[str], terms: Terms, has_figure: Sequence[bool]
-) -> list[float]:
-    """Return how likely each unit is to be an answer, whichever words it has."""
-    indexes = set()
-    priors = []
-    for index, (unit, text) in enumerate(zip(page.units, folded, strict=True)):
-        prior = _WITH_FIGURE if has_figure[index] else 1.0
+def _apply_priors(page: Page, folded: Sequence[str], terms: Terms, weight: float) -> None:
+    """Scale each score by the page's `weight`, and by how likely the unit is to be any answer."""
+    scores, figure, indexes, with_figure = page.scores, terms.figure, set(), []
+    for index, unit in enumerate(page.units):
+        prior, text = 1.0, folded[index]
+        if figure and figure.search(text):
+            prior = _WITH_FIGURE
+            with_figure += [index] if page.own[index] else []
         if unit.is_heading and _index_title().fullmatch(text):
             if not any(map(text.__contains__, terms.anchors)):  # The question may ask for it.
                 indexes.add(index)
-        elif not unit.is_heading and page.texts[index].endswith(("?", "\uff1f")):
+        elif not unit.is_heading and unit.text[-1] in "?\uff1f":
             prior *= _ITSELF_A_QUESTION
         if indexes and not indexes.isdisjoint((index, *unit.headings)):
             prior *= _IN_AN_INDEX
-        priors.append(prior)
-    return priors
+        scores[index] = weight * scores[index] * prior
+    if with_figure:  # The best match that has a figure gets a place beside the page's best.
+        scores[max(with_figure, key=scores.__getitem__)] = max(scores)

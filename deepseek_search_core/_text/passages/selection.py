@@ -5,11 +5,9 @@ from itertools import product
 from typing import NamedTuple
 
 from ..breaks import natural_cut
-from .excerpt import GAP, Excerpt
-from .page import Page
+from .page import GAP, Excerpt, Page, Unit, ends_in_colon
 from .rankers import Ranker, rerank, score_function
 from .scoring import scored_pages
-from .units import ends_in_colon
 
 _OPENING, _CLOSING = f"{GAP}\n", f"\n{GAP}"
 _MARKS = len(_OPENING + _CLOSING)
@@ -75,13 +73,13 @@ def select_from(
     best = max(sources, key=lambda source: max(source.page.scores, default=0))
     room = max_chars
     for source in sources:
-        if source is not best or not best.matched:
+        if source is not best or not best.page.matched:
             room -= source.keep_sample(sample, share)
-    if best.matched:
+    if best.page.matched:
         room -= best.keep(best.best_first()[0], room)
     # The start of a best unit that is too long says more than any other unit would.
     done = None if best.excerpt.chosen else best
-    room = _fill([each for each in sources if each.matched and each is not done], room)
+    room = _fill([each for each in sources if each.page.matched and each is not done], room)
 
     # Plain cuts share what is left. Short texts take what they need, and leave the rest.
     cuts = [each for each in sources if not each.excerpt.chosen]
@@ -92,7 +90,7 @@ def select_from(
     for source in sources:
         text = source.render(source.size + room)
         room += source.size - len(text)
-        selections.append(Selection(text, source.matched or text == source.page.text.strip()))
+        selections.append(Selection(text, source.page.matched or text == source.page.text.strip()))
     return selections
 
 
@@ -101,7 +99,6 @@ class _Source:
 
     def __init__(self, page: Page) -> None:
         self.page = page
-        self.matched = page.matched
         self.excerpt = Excerpt(page)
         self.size = 0
         """The room that it holds, with that for the marks at its ends."""
@@ -115,24 +112,25 @@ class _Source:
     def keep(self, index: int, max_chars: int) -> int:
         """Keep one unit at any cost to its context, and return the size."""
         if not self.excerpt.start_with(index, max_chars):
-            self._uncut = self.page[index]
+            self._uncut = self.page.units[index].text
             return self.cut(max_chars)
         self.size = min(self.excerpt.size + _MARKS, max_chars)
         return self.size
 
     def keep_sample(self, wanted: int, max_chars: int) -> int:
         """Keep a good passage of about `wanted` characters, and return its size."""
-        if not self.matched:
+        if not self.page.matched:
             return self.cut(wanted)
-        if len(self.page.text) <= wanted and self.excerpt.add(range(len(self.page.units)), wanted):
+        units = self.page.units
+        if len(self.page.text) <= wanted and self.excerpt.add(set(range(len(units))), wanted):
             self.size = self.excerpt.size
             return self.size
-        tries = [each for each in self.best_first()[:_SAMPLE_TRIES] if self._tells([each])]
+        tries = [each for each in self.best_first()[:_SAMPLE_TRIES] if _tells(units[each])]
         for limit, index in product((wanted, max_chars), tries):
             if self.add(index, limit) and 2 * self.size >= wanted:
                 break
         if not self.size:
-            whole = (each for each in tries if not ends_in_colon(self.page[each]))
+            whole = (each for each in tries if not ends_in_colon(units[each].text))
             self.keep(next(whole, self.best_first()[0]), max_chars)
         self.is_sample = True
         return self.size
@@ -147,19 +145,11 @@ class _Source:
         self._cut, self.size = text, len(text)
         return self.size
 
-    def says_much(self, index: int) -> bool:
-        return len(self.page[index].encode(errors="ignore")) >= _SHORTEST_STATEMENT
-
-    def _tells(self, indexes: Sequence[int]) -> bool:
-        """Whether these units say something, as a title and a date do not."""
-        return any(
-            self.says_much(each) and not self.page.units[each].is_heading for each in indexes
-        )
-
     def add(self, index: int, max_chars: int) -> bool:
         group = self.page.with_context(index)
         # A sample gives way to the first passage that earns its place.
-        excerpt = Excerpt(self.page) if self.is_sample and self._tells(group) else self.excerpt
+        gives_way = self.is_sample and any(_tells(self.page.units[each]) for each in group)
+        excerpt = Excerpt(self.page) if gives_way else self.excerpt
         if not excerpt.add(group, max_chars - _MARKS):
             return False
         self.excerpt, self.size = excerpt, excerpt.size + _MARKS
@@ -178,30 +168,40 @@ class _Source:
         return passages
 
 
+def _says_much(unit: Unit) -> bool:
+    return len(unit.text.encode("utf-8", "ignore")) >= _SHORTEST_STATEMENT
+
+
+def _tells(unit: Unit) -> bool:
+    """Whether a unit says something, as a title and a date do not."""
+    return not unit.is_heading and _says_much(unit)
+
+
 def _fill(sources: Sequence[_Source], room: int) -> int:
     """Add the best units of all the texts while they fit, and return the room that is left."""
-    units = [(source, index) for source in sources for index in range(len(source.page.units))]
+    places = [(source, index) for source in sources for index in range(len(source.page.units))]
     scores = [score for source in sources for score in source.page.scores]
     said: dict[tuple[str, ...], _Source] = {}
     misses = 0
-    for place in sorted(range(len(units)), key=scores.__getitem__, reverse=True):
-        source, index = units[place]
-        page, unit, chosen = source.page, source.page.units[index], source.excerpt.chosen
-        saying = tuple(map(page.texts.__getitem__, (index, *unit.headings, *unit.leads)))
+    for place in sorted(range(len(places)), key=scores.__getitem__, reverse=True):
+        source, index = places[place]
+        units, unit, chosen = source.page.units, source.page.units[index], source.excerpt.chosen
+        saying: tuple[str, ...] = (unit.text,)
+        for above in unit.headings + unit.leads:
+            saying += (units[above].text,)
         is_repeat = saying in said
-        if said.setdefault(saying, source) is not source and source.says_much(index):
+        if said.setdefault(saying, source) is not source and _says_much(unit):
             continue  # A mirror of a better source.
         said.setdefault(saying[:1], source)  # A summary's copy may have lost its headings.
         # A repeat is worth its room only inside a passage, as a closing brace is. And once room
         # is short, a stray line would get in only for being short.
-        is_isolated = chosen.isdisjoint((index - 1, index + 1))
-        if is_isolated and (is_repeat or (misses and not source.says_much(index))):
+        is_weak = is_repeat or (misses and not _says_much(unit))
+        if is_weak and chosen.isdisjoint((index - 1, index + 1)):
             continue
-        if index in chosen and not source.is_sample:
-            continue
-        room += source.size
-        misses += not source.add(index, room)
-        room -= source.size
-        if misses == _MAX_MISSES:
-            break
+        if index not in chosen or source.is_sample:
+            room += source.size
+            misses += not source.add(index, room)
+            room -= source.size
+            if misses == _MAX_MISSES:
+                break
     return room

@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from ..breaks import natural_cut
-from .duplicates import Duplicates
-from .excerpt import Excerpt
-from .page import Page
+from ..patterns import lazy_pattern
+from ..words import fold, grams
+from .page import Excerpt, Page
 from .rankers import Ranker, rerank
 from .scoring import scored_pages
 
@@ -43,13 +43,13 @@ def best_passages(
     passages: list[_Passage] = []
     room = max_chars
     for hit, seed in _seeds(hits):
-        if seed in hit.taken or duplicates.has(hit.rank, hit.page[seed]):
+        if seed in hit.taken or duplicates.has(hit.rank, hit.page.units[seed].text):
             continue
         passage = _Passage(hit, seed)
         if not passage.start(room, is_first=not passages):
             if passages:
                 break
-            text = hit.page[seed].strip()
+            text = hit.page.units[seed].text.strip()
             return [(hit.rank, text[: natural_cut(text, room)].rstrip())]
         passage.grow(min(room, max(room // (k - len(passages)), share)), past_headings=False)
         passages.append(passage)
@@ -68,7 +68,7 @@ def best_passages(
 class _Hit:
     """A page, and which of its units the passages have taken."""
 
-    def __init__(self, rank: int, page: Page, duplicates: Duplicates) -> None:
+    def __init__(self, rank: int, page: Page, duplicates: "Duplicates") -> None:
         self.rank = rank
         self.page = page
         self.taken: set[int] = set()
@@ -85,13 +85,13 @@ class _Hit:
     def is_free(self, index: int) -> bool:
         if not 0 <= index < len(self.page.units) or index in self.taken:
             return False
-        text = self.page[index]
+        text = self.page.units[index].text
         return len(text) < _SHORTEST_REPEAT or not self._duplicates.has(self.rank, text)
 
     def take(self, indexes: set[int]) -> None:
         for index in indexes - self.taken:
             self.taken.add(index)
-            self._duplicates.remember(self.rank, self.page[index])
+            self._duplicates.remember(self.rank, self.page.units[index].text)
 
 
 class _Passage:
@@ -150,3 +150,44 @@ def _seeds(hits: Sequence[_Hit]) -> Iterator[tuple[_Hit, int]]:
     for hit in hits:
         if hit.page.units and not hit.taken:
             yield hit, hit.body_from(0)
+
+
+_SHINGLE = 5
+_SAME_SHARE = 0.7
+
+_number = lazy_pattern(r"\d+")
+_footnote = lazy_pattern(r"\[\d+\]")
+
+
+class Duplicates:
+    """Remembers text by its overlapping groups of letters, so small edits do not hide a copy."""
+
+    def __init__(self) -> None:
+        self._first_page: dict[str, int] = {}
+        self._numbers: set[str] = set()
+        self._exact: set[str] = set()
+
+    def remember(self, page: int, text: str) -> None:
+        """Note that `text` has been taken from `page`."""
+        letters, numbers = _read(text)
+        self._exact.add(letters)
+        self._numbers.update(numbers)
+        for shingle in grams(letters, _SHINGLE):
+            self._first_page.setdefault(shingle, page)
+
+    def has(self, page: int, text: str) -> bool:
+        """Tell whether `text` was taken before, or something very like it from another page."""
+        letters, numbers = _read(text)
+        if letters in self._exact:
+            return True
+        # The same sentence with another figure in it is another fact.
+        if not self._numbers.issuperset(numbers):
+            return False
+        shingles = grams(letters, _SHINGLE)
+        copied = sum(self._first_page.get(shingle, page) != page for shingle in shingles)
+        return copied >= _SAME_SHARE * len(shingles)
+
+
+def _read(text: str) -> tuple[str, list[str]]:
+    folded = fold(_footnote().sub("", text))
+    return folded.replace(" ", ""), _number().findall(folded)
