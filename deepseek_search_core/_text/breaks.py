@@ -1,9 +1,9 @@
 """Where text can be cut."""
 
 import unicodedata
+from collections.abc import Iterator
 
-from .patterns import lazy_pattern
-from .words import HAN
+from .words import HAN, lazy_pattern
 
 _CLOSERS = r"\"'\u201d\u2019\u00bb)\]\u300d\u300f\uff09"
 # Full stops of Chinese, Japanese, the Indic scripts, Arabic, Urdu, Armenian, Amharic, Burmese
@@ -47,3 +47,11 @@ def natural_cut(text: str, limit: int) -> int:
     # Step back so that a letter keeps its accents and vowel signs.
     cuts = range(limit, limit // 2, -1)
     return next((cut for cut in cuts if unicodedata.category(text[cut])[0] != "M"), limit)
+
+
+def chopped(text: str, size: int) -> Iterator[str]:
+    """Yield all of `text`, in pieces of at most `size` characters that end at natural cuts."""
+    start = 0
+    while ahead := text[start : start + size + 1]:
+        yield (piece := ahead[: natural_cut(ahead, size)])
+        start += len(piece)

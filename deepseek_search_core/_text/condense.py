@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from math import log2
 from typing import Literal, NamedTuple
 
-from .breaks import natural_cut
-from .patterns import lazy_pattern
+from .breaks import chopped
 from .vocabulary import HEDGES, NEGATIONS, filler_for, is_everyday, without_filler
-from .words import UNSPACED, fold, grams, unspaced_run
+from .words import UNSPACED, fold, grams, lazy_pattern, unspaced_run
 
 _LONGEST_COMPOUND = 12
 
@@ -95,8 +94,10 @@ def _keywords_in(piece: str, group: str | None, longest: int) -> list[Keyword]:
             return [Keyword(piece[:longest])]
         case "unspaced":
             # With no dictionary, whatever lies between two fillers is kept as one piece.
-            spaced = without_filler(piece)
-            return [Keyword(word) for run in spaced.split() for word in _chop(run, longest)]
+            runs = without_filler(piece).split()
+            # A run that would take most of the query is cut into pieces that can compete for it.
+            size = min(longest, max(longest // 2, _LONGEST_COMPOUND))
+            return [Keyword(word) for run in runs for word in chopped(run, size)]
         case "word":
             return list(map(Keyword, _words(piece, longest)))
     return []
@@ -109,15 +110,6 @@ def _words(piece: str, longest: int) -> Iterator[str]:
                 yield from (part[:longest] for part in _letters().findall(word))
             elif word:
                 yield word
-
-
-def _chop(run: str, longest: int) -> Iterator[str]:
-    """Cut a run that would take most of the query into pieces that can compete for it."""
-    size = max(1, min(longest, max(longest // 2, _LONGEST_COMPOUND)))
-    while run:
-        cut = natural_cut(run, size)
-        yield run[:cut]
-        run = run[cut:]
 
 
 def _trim(word: str) -> str:

@@ -4,8 +4,7 @@ import re
 
 from .._base.models import EXTRACT_SEPARATOR
 from .breaks import sentence_end
-from .patterns import lazy_pattern
-from .words import unspaced_run
+from .words import lazy_pattern, unspaced_run
 
 _LONGEST_NOTICE = 1000
 
@@ -82,19 +81,14 @@ def stub_reason(title: str, text: str) -> str | None:
 
     plain = text.lower().replace("’", "'")
     sentences = [each.strip("#*>_ \t\r") for each in _SENTENCE_END().split(plain)]
+    said = [each for each in sentences if _letters(each) not in titles]
     for name, notice in _NOTICES.items():
         if any(map(notice().search, sentences)):
             # A real page may carry a notice too, so it is what else the text says that decides.
-            rest = [
-                each
-                for each in sentences
-                if _letters(each) not in titles
-                and not _TRIMMINGS().search(each)
-                and not any(other().search(each) for other in _NOTICES.values())
-            ]
+            expected = (_TRIMMINGS, *_NOTICES.values())
+            rest = [each for each in said if not any(other().search(each) for other in expected)]
             if len("".join(rest).encode()) < min(100, len(plain.encode()) / 2):
                 return f"only {name}"
-    said = [each for each in sentences if _letters(each) not in titles]
     if said and all(map(_FILLER().fullmatch, said)):
         return "only a placeholder, an error notice or a login form"
     return None
@@ -116,11 +110,8 @@ _MAX_SNIPPET_CHARS = 4000
 def in_shreds(summary: str) -> bool:
     """Whether half or more of a summary's extracts say nothing."""
     extracts = summary.split(EXTRACT_SEPARATOR)
-    return _are_most(sum(not _says_something(extract) for extract in extracts), len(extracts))
-
-
-def _are_most(shreds: int, extracts: int) -> bool:
-    return shreds > 1 and 2 * shreds >= extracts
+    shreds = sum(not _says_something(extract) for extract in extracts)
+    return shreds > 1 and 2 * shreds >= len(extracts)
 
 
 def repaired(summary: str, snippet: str) -> str:
@@ -130,7 +121,7 @@ def repaired(summary: str, snippet: str) -> str:
     """
     parts = summary.split(EXTRACT_SEPARATOR)
     telling = list(filter(_says_something, parts))
-    if not _are_most(len(parts) - len(telling), len(parts)):
+    if telling == parts or not in_shreds(summary):
         return EXTRACT_SEPARATOR.join(telling) or summary
     pieces = [piece.strip() for piece in _SNIPPET_GAP.split(snippet[:_MAX_SNIPPET_CHARS])]
     whole = list(dict.fromkeys(filter(None, map(_whole_sentences, pieces))))

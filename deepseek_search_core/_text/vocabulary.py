@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from .patterns import lazy_pattern
-from .words import HAN, KANA, fold
+from .words import HAN, KANA, fold, lazy_pattern
 
 _FILLER = {
     "en": """

@@ -1,8 +1,9 @@
-"""Spelling-blind text, for comparing words in any script."""
+"""Finding and comparing words in any script, whatever their spelling."""
 
+import re
 import unicodedata
-
-from .patterns import lazy_pattern
+from collections.abc import Callable
+from functools import cache
 
 # Thai, Lao, Burmese and Khmer: alphabets written without spaces.
 UNSPACED_ALPHABETS = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
@@ -10,6 +11,12 @@ HAN = r"\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 KANA = r"\u3041-\u30fa\u30fc-\u30ff"
 HANGUL = r"\uac00-\ud7a3"
 UNSPACED = UNSPACED_ALPHABETS + HAN + KANA
+
+
+def lazy_pattern(source: str) -> Callable[[], re.Pattern[str]]:
+    """Return a function that compiles `source` on its first call, to keep imports fast."""
+    return cache(lambda: re.compile(source))
+
 
 unspaced_run = lazy_pattern(f"[{UNSPACED}]+")
 

@@ -10,9 +10,8 @@ from importlib.resources import files
 from threading import Lock
 
 from ..._base.lifetimes import per_process
-from ..patterns import lazy_pattern
 from ..vocabulary import filler_for, without_filler
-from ..words import HAN, KANA, fold
+from ..words import HAN, KANA, fold, lazy_pattern
 
 _SAMPLE = 400  # characters, spread over a text, that tell its script
 _LEAST_HAN = 0.1  # Chinese pages about software are mostly code.

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Literal
 
 from ..._base.sanitize import one_line
-from ..patterns import lazy_pattern
+from ..words import lazy_pattern
 
 LONGEST_ROW = 4_000
 _LONGEST_CODE_LINE = 400
 _LONGEST_HEADING = 200
 _LONGEST_PLAIN_HEADING = 60
 _NARROWEST_WRAP, _WIDEST_WRAP = 50, 120
-_TINY_LINE = 8
 
 _marked_heading = lazy_pattern(r"#{1,6}\s+\S|\*\*[^*]+\*\*:?$")
 _code_sign = lazy_pattern(r" = |\w\((?!\d?\))")  # Prose names `open()` and kill(2) too.
@@ -22,8 +21,9 @@ _list_marker = lazy_pattern(
     r"|[(\uff08]\w{1,2}[)\uff09])"
 )
 _rule = lazy_pattern(r"[-=|:+ ]{3,}$")
-# A word list, or a table flattened to one cell a line, is read several lines at a time.
-_tiny_lines = lazy_pattern(r"(?:(?!\.\.\.)[^\s#`~|][^\n|]{0,6}+\n{1,2}+){4,12}+|\n{1,1000}+")
+# A line and the empty lines after it. A word list, or a table flattened to one cell a line, is
+# read several lines at a time.
+_line = lazy_pattern(r"(?:(?!\.\.\.)[^\s#`~|][^\n|]{0,6}+\n{1,2}+){4,12}+|.++\n*+|\n++")
 
 Kind = Literal["prose", "item", "code", "row", "rule", "heading", "plain heading"]
 HEADINGS = ("heading", "plain heading")
@@ -56,24 +56,21 @@ def read_blocks(text: str) -> Iterator[Block]:
 
 def _lines(text: str) -> Iterator[tuple[int, str, Kind, bool]]:
     """Yield each line that has text: its start, the line, its kind, and if a blank is above."""
-    position = 0
     after_blank, fenced = True, False
-    while position < len(text):
-        start = position
-        position = text.find("\n", start) + 1 or len(text)
-        is_tiny = position - start <= _TINY_LINE and not text.startswith("...", start)
-        if is_tiny and (run := _tiny_lines().match(text, start)):
-            position = run.end()
-        line = text[start:position].rstrip()
+    for found in _line().finditer(text):
+        line = found[0].rstrip()
         if not line.lstrip("> "):
             after_blank = True
         elif line == "...":  # Joins a summary's extracts, which may each stop inside a fence.
             after_blank, fenced = True, False
         else:
+            start, end = found.span()
+            before_blank = found[0].endswith("\n\n")
             is_fence = line.lstrip().startswith(("```", "~~~")) and line.count("```") < 2
-            kind = "code" if fenced or is_fence else _kind_of(line, text[position : position + 1])
+            next_char = "" if before_blank else text[end : end + 1]
+            kind = "code" if fenced or is_fence else _kind_of(line, next_char)
             yield start, line, kind, after_blank
-            after_blank, fenced = text.endswith("\n\n", start, position), fenced ^ is_fence
+            after_blank, fenced = before_blank, fenced ^ is_fence
 
 
 def _kind_of(line: str, next_char: str) -> Kind:

@@ -1,10 +1,11 @@
 """A page as the units that are kept or dropped whole, and the excerpts that they make."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..breaks import full_stop, natural_cut, sentence_end
-from ..patterns import lazy_pattern
+from ..breaks import chopped, full_stop, sentence_end
+from ..words import lazy_pattern
 from .layout import HEADINGS, LONGEST_ROW, Block, Kind, read_blocks
 
 GAP = "[…]"
@@ -212,20 +213,17 @@ def ends_in_colon(sentence: str) -> bool:
     return sentence.rstrip("* ").endswith((":", "\uff1a"))
 
 
-def _pieces(text: str, start: int, block: str, longest: int, piece_size: int) -> Iterator[str]:
-    """Yield all of the block at `start` as sentences, with those over `longest` in pieces."""
+def _pieces(text: str, start: int, block: str, longest: int, piece_size: int) -> list[str]:
+    """Return all of the block at `start` as sentences, with those over `longest` in pieces."""
     end = start + len(block)
     only_dots = block.isascii() and "!" not in block and "?" not in block
     find_ends = (full_stop() if only_dots else sentence_end()).finditer
-    stops = []
+    stops: list[int] = []
     for scan in range(start, end, _SCAN):
-        stops += [found.end() for found in find_ends(text, scan, min(end, scan + _SCAN))]
+        stops += map(re.Match.end, find_ends(text, scan, min(end, scan + _SCAN)))
+    pieces: list[str] = []
     for stop in (*stops, end):
-        if stop - start > longest:
-            while start < stop:
-                ahead = text[start : min(stop, start + piece_size + 1)]
-                yield (piece := ahead[: natural_cut(ahead, piece_size)])
-                start += len(piece)
-        elif stop - start >= _SHORTEST_SENTENCE or stop == end:
-            yield text[start:stop]
-            start = stop
+        if stop - start >= _SHORTEST_SENTENCE or stop == end:
+            sentence, start = text[start:stop], stop
+            pieces += [sentence] if len(sentence) <= longest else chopped(sentence, piece_size)
+    return pieces

@@ -122,17 +122,11 @@ def _shortlist(pages: Sequence[Page], count: int, size: int) -> list[tuple[Excer
     """Return the best passages, each with the run of units that is its own."""
     shortlist: list[tuple[Excerpt, list[int]]] = []
     taken: set[tuple[Page, int]] = set()
-    units = [
-        (page, index)
-        for page in pages
-        if page.matched
-        for index, unit in enumerate(page.units)
-        if not unit.is_heading
-    ]
+    units = [(page, index) for page in pages if page.matched for index in range(len(page.units))]
     for page, seed in sorted(units, key=lambda unit: -unit[0].scores[unit[1]]):
         if len(shortlist) == count:
             break
-        if (page, seed) in taken:
+        if (page, seed) in taken or page.units[seed].is_heading:
             continue
         excerpt, run = Excerpt(page), [seed]
         excerpt.start_with(seed, sys.maxsize)

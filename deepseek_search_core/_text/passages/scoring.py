@@ -2,13 +2,11 @@
 
 import math
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from operator import add
 
-from ..patterns import lazy_pattern
-from ..words import fold
+from ..words import fold, lazy_pattern
 from .dictionary import language_of
 from .page import Page
 from .terms import Terms, search_terms
@@ -87,9 +85,10 @@ def _bm25(
             continue
         gain = weight * _rarity(len(holders), len(own))
         own[min(holders)] += _FIRST_MENTION * gain
+        counts: dict[int, int] = {}
         for index in holders:
             own[index] += gain
-        counts = Counter(map(paragraphs.__getitem__, holders))
+            counts[paragraphs[index]] = counts.get(paragraphs[index], 0) + 1
         gain = weight * _rarity(len(counts), len(shared))
         for paragraph, count in counts.items():
             shared[paragraph] += gain * count / (count + paragraph_norms[paragraph])

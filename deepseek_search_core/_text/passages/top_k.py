@@ -4,8 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from ..breaks import natural_cut
-from ..patterns import lazy_pattern
-from ..words import fold, grams
+from ..words import fold, grams, lazy_pattern
 from .page import Excerpt, Page
 from .rankers import Ranker, rerank
 from .scoring import scored_pages
@@ -82,11 +81,12 @@ class _Hit:
             return self._bodies[following]
         return max(index, len(self.page.units) - 1)
 
-    def is_free(self, index: int) -> bool:
+    def can_join(self, index: int) -> bool:
         if not 0 <= index < len(self.page.units) or index in self.taken:
             return False
-        text = self.page.units[index].text
-        return len(text) < _SHORTEST_REPEAT or not self._duplicates.has(self.rank, text)
+        unit = self.page.units[index]
+        is_copy = len(unit.text) >= _SHORTEST_REPEAT and self._duplicates.has(self.rank, unit.text)
+        return not (is_copy or unit.is_heading)
 
     def take(self, indexes: set[int]) -> None:
         for index in indexes - self.taken:
@@ -122,11 +122,7 @@ class _Passage:
         while self._first - 1 in chosen and not hit.page.units[self._first - 1].is_heading:
             self._first -= 1
         after = hit.body_from(self._last + 1) if past_headings else self._last + 1
-        steps = [
-            index
-            for index in (after, self._first - 1)
-            if hit.is_free(index) and not hit.page.units[index].is_heading
-        ]
+        steps = filter(hit.can_join, (after, self._first - 1))
         return sorted(steps, key=hit.page.scores.__getitem__, reverse=True)
 
     def _step(self, index: int, max_chars: int) -> bool:
