@@ -91,9 +91,9 @@ def _kind_of(line: str, next_char: str) -> Kind:
     if line.startswith(("    ", "\t")):  # Manuals indent their prose too.
         is_prose = line.lstrip()[0].isupper() and _is_full_of_prose(line)
         return "prose" if is_prose and not _has_bare_code(line) else "code"
-    if line[0] == "|" or " | " in line or "\t" in line:
-        return "row"
-    return "prose"
+    # Looking for one character is far quicker, so that comes first.
+    is_row = "\t" in line or ("|" in line and (line[0] == "|" or " | " in line))
+    return "row" if is_row else "prose"
 
 
 def _continues(kind: Kind | None, margin: int, above: str, line: str, line_kind: Kind) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from operator import add
 
@@ -25,6 +25,7 @@ _RANK_DECAY = 0.2
 _WITH_FIGURE = 1.75
 _ITSELF_A_QUESTION = 0.6
 _IN_AN_INDEX = 0.3
+_PART = 3  # letters that neighbouring terms have in common
 
 # Such sections repeat a page's key words, and say nothing about them.
 _index_title = lazy_pattern(
@@ -37,63 +38,78 @@ def scored_pages(texts: Sequence[str], question: str, max_chars: int) -> list[Pa
     """Split several texts and score their units on one scale. The earlier ones count for more."""
     pages = [Page(text, max_chars) for text in texts]
     terms = search_terms(question, frozenset(language_of(page.text) for page in pages))
-    folded = [[f" {fold(unit.text)} " for unit in page.units] for page in pages]
-    matched = [any(map("".join(units).__contains__, terms.anchors)) for units in folded]
-    if not any(matched):
+    folded = [f" {fold(unit.text)} " for page in pages for unit in page.units]
+    if not folded:
         return pages
     paragraphs: list[int] = []
     for page in pages:
         first = paragraphs[-1] + 1 if paragraphs else 0
         paragraphs += [first + unit.paragraph for unit in page.units]
-    own, shared = _bm25([unit for units in folded for unit in units], paragraphs, terms)
+    finder = _Finder(folded)
+    own, shared = _bm25(finder, paragraphs, terms)
+    anchored = finder.holders(terms.anchors)
 
     end = 0
     for rank, page in enumerate(pages):
         start, end = end, end + len(page.units)
-        if matched[rank]:
+        if not anchored.isdisjoint(range(start, end)):
             page.own = own[start:end]
             page.scores = _with_surroundings(page, shared[start:end])
-            _apply_priors(page, folded[rank], terms, (1 + rank) ** -_RANK_DECAY)
+            _apply_priors(page, folded[start:end], terms, (1 + rank) ** -_RANK_DECAY)
             page.matched = any(page.scores)
     return pages
 
 
-def _bm25(
-    folded: Sequence[str], paragraphs: Sequence[int], terms: Terms
-) -> tuple[list[float], list[float]]:
+class _Finder:
+    """Searching one string for a few terms is far quicker than indexing every word in it."""
+
+    def __init__(self, folded: Sequence[str]) -> None:
+        self.sizes = list(map(len, folded))
+        self._folded, self._joined, self._ends = folded, "".join(folded), [*accumulate(self.sizes)]
+        self._passes: dict[str, list[int]] = {}
+
+    def holders(self, terms: Iterable[str]) -> set[int]:
+        """Return the units that hold any of these terms."""
+        folded = self._folded
+        return {
+            index for term in terms for index in self._candidates(term) if term in folded[index]
+        }
+
+    def _candidates(self, term: str) -> list[int]:
+        # Terms overlap, so one pass over the text for "wor" serves " wor", "word" and " word".
+        for part in self._passes:
+            if part in term:
+                return self._passes[part]
+        part = term.strip()[-_PART:] if len(term.strip()) in (_PART, _PART + 1) else term
+        self._passes[part] = candidates = []
+        found = self._joined.find(part)
+        while found >= 0:
+            candidates.append(index := bisect_right(self._ends, found))
+            found = self._joined.find(part, self._ends[index])
+        return candidates
+
+
+def _bm25(finder: _Finder, paragraphs: list[int], terms: Terms) -> tuple[list[float], list[float]]:
     """Return, for each unit, its own score and its paragraph's."""
-    own = [0.0] * len(folded)
-    # Searching one string for a few terms is far quicker than indexing every word in it.
-    joined = "".join(folded)
-    sizes = list(map(len, folded))
-    ends = list(accumulate(sizes))
     paragraph_sizes = [0] * (paragraphs[-1] + 1)
-    for paragraph, size in zip(paragraphs, sizes, strict=True):
+    for paragraph, size in zip(paragraphs, finder.sizes, strict=True):
         paragraph_sizes[paragraph] += size
-    paragraph_norms = _length_norms(paragraph_sizes)
-    shared = [0.0] * len(paragraph_sizes)
+    norms, paragraph_norms = _length_norms(finder.sizes), _length_norms(paragraph_sizes)
+    own, shared = [0.0] * len(norms), [0.0] * len(paragraph_norms)
 
     for spellings, weight in terms.weights.items():
-        holders = set()
-        for spelling in spellings:
-            found = joined.find(spelling)
-            while found >= 0:
-                index = bisect_right(ends, found)
-                holders.add(index)
-                found = joined.find(spelling, ends[index])
-        if not holders:
-            continue
-        gain = weight * _rarity(len(holders), len(own))
-        own[min(holders)] += _FIRST_MENTION * gain
-        counts: dict[int, int] = {}
-        for index in holders:
-            own[index] += gain
-            counts[paragraphs[index]] = counts.get(paragraphs[index], 0) + 1
-        gain = weight * _rarity(len(counts), len(shared))
-        for paragraph, count in counts.items():
-            shared[paragraph] += gain * count / (count + paragraph_norms[paragraph])
+        if holders := finder.holders(spellings):
+            gain = weight * _rarity(len(holders), len(own))
+            own[min(holders)] += _FIRST_MENTION * gain
+            counts: dict[int, int] = {}
+            for index in holders:
+                own[index] += gain
+                counts[paragraphs[index]] = counts.get(paragraphs[index], 0) + 1
+            gain = weight * _rarity(len(counts), len(shared))
+            for paragraph, count in counts.items():
+                shared[paragraph] += gain * count / (count + paragraph_norms[paragraph])
 
-    own = [score / (1 + norm) for score, norm in zip(own, _length_norms(sizes), strict=True)]
+    own = [score / (1 + norm) for score, norm in zip(own, norms, strict=True)]
     return own, [shared[paragraph] for paragraph in paragraphs]
 
 

@@ -11,6 +11,11 @@ from .scoring import scored_pages
 
 _SHORTEST_SHARE = 120  # Fewer passages that can be read are better than `k` fragments.
 _SHORTEST_REPEAT = 24  # Shorter lines, like a closing brace, recur without being copies.
+_SHINGLE = 5
+_SAME_SHARE = 0.7
+
+_number = lazy_pattern(r"\d+")
+_footnote = lazy_pattern(r"\[\d+\]")
 
 
 def best_passages(
@@ -36,7 +41,7 @@ def best_passages(
         if summary.strip() and not pages[rank].matched:
             pages[rank] = Page(summary, share)
     rerank(pages, question, ranker, max_chars=max_chars, longest=share)
-    duplicates = Duplicates()
+    duplicates = _Duplicates()
     hits = [_Hit(rank, page, duplicates) for rank, page in enumerate(pages)]
 
     passages: list[_Passage] = []
@@ -45,11 +50,13 @@ def best_passages(
         if seed in hit.taken or duplicates.has(hit.rank, hit.page.units[seed].text):
             continue
         passage = _Passage(hit, seed)
-        if not passage.start(room, is_first=not passages):
-            if passages:
+        if not passage.add(seed, room):
+            if passages:  # Only the best passage of all is worth having without its context.
                 break
-            text = hit.page.units[seed].text.strip()
-            return [(hit.rank, text[: natural_cut(text, room)].rstrip())]
+            if not passage.excerpt.start_with(seed, room):
+                text = hit.page.units[seed].text.strip()
+                return [(hit.rank, text[: natural_cut(text, room)].rstrip())]
+            hit.take(passage.excerpt.chosen)
         passage.grow(min(room, max(room // (k - len(passages)), share)), past_headings=False)
         passages.append(passage)
         room -= passage.excerpt.size
@@ -67,19 +74,17 @@ def best_passages(
 class _Hit:
     """A page, and which of its units the passages have taken."""
 
-    def __init__(self, rank: int, page: Page, duplicates: "Duplicates") -> None:
+    def __init__(self, rank: int, page: Page, duplicates: "_Duplicates") -> None:
         self.rank = rank
         self.page = page
         self.taken: set[int] = set()
         self._duplicates = duplicates
         self._bodies = [index for index, unit in enumerate(page.units) if not unit.is_heading]
+        self._bodies += [len(page.units) - 1, len(page.units)]  # for a page that ends in headings
 
     def body_from(self, index: int) -> int:
         """Return the first unit at or after `index` that is not a heading, or else the last."""
-        following = bisect_left(self._bodies, index)
-        if following < len(self._bodies):
-            return self._bodies[following]
-        return max(index, len(self.page.units) - 1)
+        return self._bodies[bisect_left(self._bodies, index)]
 
     def can_join(self, index: int) -> bool:
         if not 0 <= index < len(self.page.units) or index in self.taken:
@@ -102,16 +107,8 @@ class _Passage:
         self.excerpt = Excerpt(hit.page)
         self._first = self._last = seed
 
-    def start(self, max_chars: int, *, is_first: bool) -> bool:
-        """Only the best passage of all is worth having without its context."""
-        started = self._step(self._first, max_chars) or (
-            is_first and self.excerpt.start_with(self._first, max_chars)
-        )
-        self.hit.take(self.excerpt.chosen)
-        return started
-
     def grow(self, max_chars: int, *, past_headings: bool) -> None:
-        while any(self._step(index, max_chars) for index in self._next_steps(past_headings)):
+        while any(self.add(index, max_chars) for index in self._next_steps(past_headings)):
             pass
 
     def _next_steps(self, past_headings: bool) -> list[int]:
@@ -125,7 +122,7 @@ class _Passage:
         steps = filter(hit.can_join, (after, self._first - 1))
         return sorted(steps, key=hit.page.scores.__getitem__, reverse=True)
 
-    def _step(self, index: int, max_chars: int) -> bool:
+    def add(self, index: int, max_chars: int) -> bool:
         added = {*range(self._last + 1, index), *self.hit.page.with_context(index)}
         if not self.excerpt.add(added, max_chars):
             return False
@@ -148,14 +145,7 @@ def _seeds(hits: Sequence[_Hit]) -> Iterator[tuple[_Hit, int]]:
             yield hit, hit.body_from(0)
 
 
-_SHINGLE = 5
-_SAME_SHARE = 0.7
-
-_number = lazy_pattern(r"\d+")
-_footnote = lazy_pattern(r"\[\d+\]")
-
-
-class Duplicates:
+class _Duplicates:
     """Remembers text by its overlapping groups of letters, so small edits do not hide a copy."""
 
     def __init__(self) -> None:
