@@ -3,8 +3,9 @@
 import inspect
 import math
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Annotated, Any, Protocol, TypeAlias, cast, runtime_checkable
 
 from pydantic import Field, PlainValidator
@@ -13,7 +14,7 @@ from pydantic.json_schema import SkipJsonSchema
 from ..._base.errors import ConfigurationError, logger
 from .page import Excerpt, Page
 
-_SHORTLIST = (16, 64)
+_SHORTEST_LIST, _LONGEST_LIST = 16, 64
 _PASSAGE_CHARS = 200  # Longer ones would spend the budget on what merely stands near a match.
 
 
@@ -97,9 +98,8 @@ def rerank(
     if ranker is None:
         return
     score = score_function(ranker)
-    size = min(longest, _PASSAGE_CHARS)
-    least, most = _SHORTLIST
-    shortlist = _shortlist(pages, min(max(least, 3 * max_chars // _PASSAGE_CHARS), most), size)
+    count = min(max(_SHORTEST_LIST, 3 * max_chars // _PASSAGE_CHARS), _LONGEST_LIST)
+    shortlist = list(islice(_best_first(pages, min(longest, _PASSAGE_CHARS)), count))
     if not shortlist:
         return
     try:
@@ -118,14 +118,11 @@ def rerank(
             excerpt.page.own[index] += level * step
 
 
-def _shortlist(pages: Sequence[Page], count: int, size: int) -> list[tuple[Excerpt, list[int]]]:
-    """Return the best passages, each with the run of units that is its own."""
-    shortlist: list[tuple[Excerpt, list[int]]] = []
+def _best_first(pages: Sequence[Page], size: int) -> Iterator[tuple[Excerpt, list[int]]]:
+    """Yield the best passages, each with the run of units that is its own."""
     taken: set[tuple[Page, int]] = set()
     units = [(page, index) for page in pages if page.matched for index in range(len(page.units))]
     for page, seed in sorted(units, key=lambda unit: -unit[0].scores[unit[1]]):
-        if len(shortlist) == count:
-            break
         if (page, seed) in taken or page.units[seed].is_heading:
             continue
         excerpt, run = Excerpt(page), [seed]
@@ -141,8 +138,7 @@ def _shortlist(pages: Sequence[Page], count: int, size: int) -> list[tuple[Excer
                 run.append(index)
                 index += step
         taken.update((page, index) for index in run)
-        shortlist.append((excerpt, run))
-    return shortlist
+        yield excerpt, run
 
 
 def _similarities(
