@@ -11,6 +11,8 @@ _LONGEST_CODE_LINE = 400
 _LONGEST_HEADING = 200
 _LONGEST_PLAIN_HEADING = 60
 _NARROWEST_WRAP, _WIDEST_WRAP = 50, 120
+_LONGEST_TITLE = 60
+_BOLD_LEVEL, _PLAIN_LEVEL = 7, 8  # below Markdown's six
 
 _marked_heading = lazy_pattern(r"#{1,6}\s+\S|\*\*[^*]+\*\*:?$")
 _code_sign = lazy_pattern(r" = |\w\((?!\d?\))")  # Prose names `open()` and kill(2) too.
@@ -148,10 +150,6 @@ def _titles(block: str, following: str) -> bool:
         and (block[-1].isalnum() or block[-1] in "?\uff1f")
         and not following[0].islower()
     )
-
-
-_LONGEST_TITLE = 60
-_BOLD_LEVEL, _PLAIN_LEVEL = 7, 8  # below Markdown's six
 
 
 def outline(text: str, max_chars: int, *, start: int = 0) -> str:

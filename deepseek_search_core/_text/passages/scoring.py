@@ -64,16 +64,14 @@ class _Finder:
     """Searching one string for a few terms is far quicker than indexing every word in it."""
 
     def __init__(self, folded: Sequence[str]) -> None:
+        self._folded, self._joined = folded, "".join(folded)
         self.sizes = list(map(len, folded))
-        self._folded, self._joined, self._ends = folded, "".join(folded), [*accumulate(self.sizes)]
+        self._ends = list(accumulate(self.sizes))
         self._passes: dict[str, list[int]] = {}
 
     def holders(self, terms: Iterable[str]) -> set[int]:
         """Return the units that hold any of these terms."""
-        folded = self._folded
-        return {
-            index for term in terms for index in self._candidates(term) if term in folded[index]
-        }
+        return {at for term in terms for at in self._candidates(term) if term in self._folded[at]}
 
     def _candidates(self, term: str) -> list[int]:
         # Terms overlap, so one pass over the text for "wor" serves " wor", "word" and " word".
