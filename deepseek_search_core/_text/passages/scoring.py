@@ -75,8 +75,8 @@ class _Finder:
 
     def _candidates(self, term: str) -> list[int]:
         # Terms overlap, so one pass over the text for "wor" serves " wor", "word" and " word".
-        for part in self._passes:
-            if part in term:
+        for part in (term[:_PART], term[1 : _PART + 1], term[-_PART:], term):
+            if part in self._passes:
                 return self._passes[part]
         part = term.strip()[-_PART:] if len(term.strip()) in (_PART, _PART + 1) else term
         self._passes[part] = candidates = []
