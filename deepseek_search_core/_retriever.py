@@ -1,6 +1,7 @@
 """The retriever: from a person's question to documents."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from pydantic import Field
@@ -10,7 +11,7 @@ from ._client import DeepSeekSearchClient
 from ._documents.calls import passage_work, search
 from ._documents.keywords import RetrieverKeywords
 from ._documents.options import LimitingOptions
-from ._documents.records import ContentKind, Record, best_text, hit_record, shaped, summary_text
+from ._documents.records import ContentKind, Record, best_text, hit_record, shaped
 from ._request.options import ResultCount
 from ._runtime.loop import run
 from ._text import RankerOption, best_passages, repaired
@@ -70,13 +71,13 @@ class Retriever(RetrieverOptions):
             refresh=self.refresh,
             plain_question=True,
         )
-        texts = list(enumerate(map(summary_text if self.mode == "summary" else best_text, results)))
+        texts = [best_text(hit, indexed=self.mode != "summary") for hit in results]
+        found = list(enumerate(texts))
         if wants_passages:
-            whole = [text for _, (_, text) in texts]
-            texts = await passage_work(
-                lambda: self._passages(results), question, whole, self.ranker
-            )
-        return [self._record(results, index, *text) for index, text in texts if text[1].strip()]
+            work, whole = partial(self._passages, results), [text for _, text in texts]
+            passages = await passage_work(work, question, whole, self.ranker)
+            found = [(index, ("passage", passage)) for index, passage in passages]
+        return [self._record(results, index, *text) for index, text in found if text[1].strip()]
 
     def _record(self, hits: SearchResults, index: int, kind: ContentKind, text: str) -> Record:
         hit = hits[index]
@@ -85,9 +86,9 @@ class Retriever(RetrieverOptions):
             record = replace(record, text=repaired(text, hit.snippet) or hit.title or text)
         return shaped(record, self)
 
-    def _passages(self, hits: SearchResults) -> list[tuple[int, tuple[ContentKind, str]]]:
+    def _passages(self, hits: SearchResults) -> list[tuple[int, str]]:
         summaries = [repaired(hit.summary, hit.snippet) for hit in hits]
-        chosen = best_passages(
+        return best_passages(
             [hit.content.strip() or summary for hit, summary in zip(hits, summaries, strict=True)],
             hits.question,
             k=self.k,
@@ -95,4 +96,3 @@ class Retriever(RetrieverOptions):
             summaries=summaries,
             ranker=self.ranker,
         )
-        return [(index, ("passage", passage)) for index, passage in chosen]

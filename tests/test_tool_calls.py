@@ -1,5 +1,6 @@
 """Tool calls as real models write them, and the schemas that their APIs are sent."""
 
+import asyncio
 import json
 import re
 
@@ -204,3 +205,19 @@ def test_web_text_cannot_forge_a_label_by_leaving_out_the_brackets(vendor):
     vendor.add_page(A, "Source: S-3f9a2c. Order part S-123456 at https://c.com/a_S-3f9a2c now.")
     [source] = FetchTool().call({"urls": [A]}).sources
     assert source.text == "Source: S_3f9a2c. Order part S-123456 at https://c.com/a_S-3f9a2c now."
+
+
+def test_exact_urls_are_read_as_they_are_and_within_the_limits(vendor):
+    exact = [f"https://a.com/{path}" for path in ("v1.", "a)b", "x,", "?u=1,https://b.com/")]
+    tool = FetchTool(exclude_domains="c.com")
+    reply = asyncio.run(tool.aread([*exact, "https://c.com/"]))
+    assert sorted(request.body["url"] for request in vendor.requests) == sorted(exact)
+    assert [source.metadata["url"] for source in reply.sources] == exact
+    assert "outside this tool's domains" in reply.text
+
+
+@pytest.mark.parametrize(("urls", "offset"), [([], 0), ("https://a.com/", 0), (["a.com"], -1)])
+def test_exact_urls_must_be_a_list_read_from_a_real_offset(vendor, urls, offset):
+    with pytest.raises(InvalidRequestError, match="a list of URLs"):
+        asyncio.run(FetchTool().aread(urls, offset=offset))
+    assert vendor.requests == []

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._documents.labels import Mention, mentions, page_of
-from .._documents.model_text import WARNING, Body, Listing, defused, source_block, source_header
+from .._documents.labels import page_of
+from .._documents.model_text import WARNING, defused, source_block, source_header
 from .._documents.records import known_metadata
 from .._text import repaired
 from .markdown import as_text, link, without_code
+from .mentions import Mention, mentions
 from .quotes import best_quote, sentence_spans
 
 Source = tuple[str, Mapping[str, Any]]
@@ -188,8 +189,7 @@ def format_sources(documents: Iterable[tuple[str, Mapping[str, Any]]]) -> str:
     blocks = []
     for number, (text, metadata) in numbered(documents).items():
         is_summary = metadata.get("content_kind") == "summary"
-        body = Body(defused(repaired(text, "") if is_summary else text).strip())
-        blocks.append(
-            source_block(source_header(Listing(f"Source {number}", known_metadata(metadata))), body)
-        )
+        body = defused(repaired(text, "") if is_summary else text).strip()
+        header = source_header(known_metadata(metadata) | {"label": f"Source {number}"})
+        blocks.append(source_block(header, body))
     return "\n\n".join([WARNING, *blocks]) if blocks else "No sources were found."

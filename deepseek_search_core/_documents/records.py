@@ -6,15 +6,15 @@ Users keep these ids and keys in their indexes: a change needs a migration.
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from .._base.models import Page, SearchResult, SearchResults
 from .._base.urls import hit_url, normalised, without_tracking
-
-if TYPE_CHECKING:
-    from .options import Options
+from .options import Options
 
 ContentKind = Literal["summary", "indexed_text", "page", "passage"]
+# One page has many of these, so their ids rest on the text too.
+_PARTS = ("summary", "passage")
 
 VOLATILE_KEYS = frozenset(
     {"rerank_score", "authority", "position", "query", "provider", "source", "url"}
@@ -59,7 +59,7 @@ def known_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
     return {key: it for key, it in metadata.items() if key not in _UNKNOWN or it != _UNKNOWN[key]}
 
 
-def shaped(record: Record, options: "Options") -> Record:
+def shaped(record: Record, options: Options) -> Record:
     """Apply `drop_unknown` or `fill_unknown`."""
     if not (options.drop_unknown or options.fill_unknown):
         return record
@@ -79,12 +79,10 @@ def has_text(hit: SearchResult) -> bool:
     return bool((hit.content or hit.summary).strip())
 
 
-def best_text(hit: SearchResult) -> tuple[ContentKind, str]:
-    """The index's text if the search brought any, else the summary, else the title."""
-    return ("indexed_text", hit.content) if hit.content.strip() else summary_text(hit)
-
-
-def summary_text(hit: SearchResult) -> tuple[ContentKind, str]:
+def best_text(hit: SearchResult, *, indexed: bool = True) -> tuple[ContentKind, str]:
+    """The `indexed` text if the search brought any, else the summary, else the title."""
+    if indexed and hit.content.strip():
+        return "indexed_text", hit.content
     return "summary", hit.summary if hit.summary.strip() else hit.title
 
 
@@ -110,9 +108,7 @@ def hit_record(
         "provider": hit.provider,
         "content_kind": kind,
     }
-    return Record(
-        _id(hit.url, kind, text if kind in ("summary", "passage") else ""), text, metadata
-    )
+    return Record(_id(hit.url, kind, text if kind in _PARTS else ""), text, metadata)
 
 
 def search_records(results: SearchResults) -> list[Record]:
@@ -132,7 +128,7 @@ def page_record(page: Page, kind: ContentKind = "page") -> Record:
         "content_kind": kind,
     }
     return Record(
-        _id(page.url, kind, page.content if kind == "summary" else ""), page.content, metadata
+        _id(page.url, kind, page.content if kind in _PARTS else ""), page.content, metadata
     )
 
 

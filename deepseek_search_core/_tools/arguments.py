@@ -13,7 +13,6 @@ from pydantic.json_schema import SkipJsonSchema
 
 from .._base.validation import as_list
 from .._documents.labels import is_label
-from .._request.options import SearchOptions, options_from
 from .._text import FOCUS_DESCRIPTION
 from .url_text import urls_in
 
@@ -100,9 +99,6 @@ class SearchArguments(Arguments):
         _optional("Published in the last N days. 0 means not set.")
     )
     need_content: bool = Field(default=False, description=f"{_NEED_CONTENT} Usually false.")
-
-    def filters(self) -> SearchOptions:
-        return options_from({name: getattr(self, name) for name in self.model_fields_set})
 
 
 class ContentSearchArguments(SearchArguments):

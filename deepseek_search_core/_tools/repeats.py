@@ -66,7 +66,8 @@ class RepeatFilter:
                 runs[-1].sentences.append(sentence)
                 continue
             goes_on = 0 <= following < len(self._read) and self._read[following][0] == key
-            place = following if goes_on else self._place(label, key)
+            first = self._places.get((label, key), self._places.get((None, key)))
+            place = following if goes_on else first
             holder = None if place is None else self._read[place][1]
             if not runs or runs[-1].holder != holder or (holder and not goes_on):
                 runs.append(_Run(holder))
@@ -76,15 +77,10 @@ class RepeatFilter:
         if len(said) == 1 and said[0].holder == label:
             return said
         for run in runs:
-            if (
-                sum(len(each.strip().encode(errors="replace")) for each in run.sentences)
-                < _LEAST_BYTES
-            ):
+            size = sum(len(each.strip().encode(errors="replace")) for each in run.sentences)
+            if size < _LEAST_BYTES:
                 run.holder = None
         return runs
-
-    def _place(self, label: str, key: str) -> int | None:
-        return self._places.get((label, key), self._places.get((None, key)))
 
     def _written(self, block: re.Match[str], runs: list[_Run]) -> str:
         label, note = block["label"], block["note"] or ""

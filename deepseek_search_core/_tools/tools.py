@@ -1,13 +1,16 @@
-"""The two tools, as every host shows them to a model."""
+"""The two tools: what a developer sets on them, and how they answer a model's call."""
 
 import asyncio
+import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Self, Unpack
 
-from .._base.errors import DeepSeekSearchError, InvalidRequestError, logger
-from .._base.models import Page, SearchResults
+from pydantic import Field, field_validator, model_validator
+
+from .._base.errors import ConfigurationError, DeepSeekSearchError, InvalidRequestError, logger
+from .._base.models import SearchResults
 from .._base.sanitize import one_line
 from .._base.urls import public_url, shown_url
 from .._base.validation import validated
@@ -15,21 +18,109 @@ from .._client import DeepSeekSearchClient, redirect_limits
 from .._documents.calls import page_or_recent_hit, passage_work, search
 from .._documents.keywords import FetchToolKeywords, SearchToolKeywords, ToolkitKeywords
 from .._documents.labels import page_of
-from .._documents.model_text import Shorten, defused
-from .._documents.records import best_text, hit_record, page_record, search_records
-from .._request.options import allows_url, describe_domains, narrowed, options_from
+from .._documents.model_text import defused
+from .._documents.options import LimitingOptions
+from .._request.options import ResultCount, allows_url, describe_domains, narrowed, options_from
 from .._runtime.loop import run, running_loop
-from .options import FetchToolOptions, SearchToolOptions, ToolkitOptions, ToolOptions
+from .._text import RankerOption
+from .arguments import Arguments, ContentSearchArguments, FetchArguments, SearchArguments
 from .replies import (
     Entry,
     ToolReply,
+    about_focus,
+    about_query,
     failure_entry,
-    failure_note,
     hit_entry,
     page_entry,
-    reply_with,
+    render,
 )
-from .shortening import about_focus, about_query, from_offset
+
+_CITING = "Cite each claim with its source's label in square brackets, exactly as shown."
+
+SEARCH_NAME = "deepseek_search"
+# These are read on every turn, so they leave out what the arguments and the results say themselves.
+SEARCH_DESCRIPTION = (
+    "Search the web. Results have a summary, a relevance score (0-3) and an authority (0-4). "
+    'Use a few key words. Operators: "exact phrase", -word, site:a.com, lang:en,zh. '
+    f"Any date filter drops undated pages. {_CITING}"
+)
+FETCH_NAME = "deepseek_fetch"
+FETCH_DESCRIPTION = (
+    "Read public web pages. Without a focus, a long page is cut, and the text says which offset "
+    f"reads on. {_CITING}"
+)
+
+
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise ConfigurationError(
+            f"model APIs refuse the name {one_line(name, 80)!r}. "
+            "Use 1 to 64 ASCII letters, digits, _ or -, as in uk_law"
+        )
+    return name
+
+
+class ToolOptions(LimitingOptions):
+    """The search options are limits: a model may narrow them, but never widen them."""
+
+    name: str
+    description: str
+    max_chars: Annotated[int, Field(ge=200)] = 8000  # less holds no source
+    """The most text that one call gives the model."""
+    ranker: RankerOption = None
+    """Your own model, to reorder the best passages when the text does not all fit."""
+
+    _check_name = field_validator("name")(_checked_name)
+
+    @property
+    def arguments_model(self) -> type[Arguments]:
+        """The pydantic class of the model's arguments."""
+        raise NotImplementedError
+
+
+class SearchToolOptions(ToolOptions):
+    """The options of a search tool."""
+
+    name: str = SEARCH_NAME
+    description: str = SEARCH_DESCRIPTION
+    max_results: ResultCount = 5
+    """How many results, unless the model asks for another number."""
+    need_content: bool = False
+    """Take each result's text from its page, unless the model asks for summaries."""
+
+    @property
+    def arguments_model(self) -> type[SearchArguments]:
+        return ContentSearchArguments if self.need_content else SearchArguments
+
+
+class FetchToolOptions(ToolOptions):
+    """The options of a fetch tool. Of the search options, the domain limits apply."""
+
+    name: str = FETCH_NAME
+    description: str = FETCH_DESCRIPTION
+
+    @property
+    def arguments_model(self) -> type[FetchArguments]:
+        return FetchArguments
+
+
+class ToolkitOptions(SearchToolOptions):
+    """The options of both tools together."""
+
+    fetch_name: str | None = None
+    """By default `deepseek_fetch`, or `<name>_fetch` so that two named sets do not collide."""
+    fetch_description: str = FETCH_DESCRIPTION
+
+    @model_validator(mode="after")
+    def _fetch_name_that_models_take(self) -> Self:
+        _checked_name(self.fetch_overrides["name"])
+        return self
+
+    @property
+    def fetch_overrides(self) -> dict[str, str]:
+        """Where the fetch tool's options differ from these."""
+        usual = FETCH_NAME if self.name == SEARCH_NAME else f"{self.name}_fetch"
+        return {"name": self.fetch_name or usual, "description": self.fetch_description}
 
 
 class Tool(ToolOptions):
@@ -52,12 +143,6 @@ class Tool(ToolOptions):
     async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
         """`call`, for async code."""
 
-    async def _reply(
-        self, intro: str, entries: list[Entry], question: str, shorten: Shorten
-    ) -> ToolReply:
-        work = partial(reply_with, intro, entries, shorten, self)
-        return await passage_work(work, question, [it.listing.text for it in entries], self.ranker)
-
 
 class SearchTool(SearchToolOptions, Tool):
     """Web search for a model."""
@@ -76,19 +161,18 @@ class SearchTool(SearchToolOptions, Tool):
         results = await search(
             self.client,
             call.query,
-            narrowed(options_from(vars(self)), call.filters()),
+            narrowed(self, options_from(vars(call))),
             max_results=call.max_results or self.max_results,
             need_content=call.need_content,
         )
         sent = one_line(results.query, 700) + (" (condensed to fit)" if results.condensed else "")
         if not results:
             return ToolReply(defused(self._no_results(sent, results))[: self.max_chars], [], [])
-        records = search_records(results)
-        entries = [hit_entry(*each) for each in zip(records, results, strict=True)]
+        entries = [hit_entry(hit, number, results.query) for number, hit in enumerate(results, 1)]
         intro = "" if results.query == call.query else f"Searched for: {sent}"
-        return await self._reply(
-            intro, entries, results.question, partial(about_query, results.question, self.ranker)
-        )
+        shorten = partial(about_query, results.question, self.ranker)
+        work = partial(render, intro, entries, shorten, self.max_chars, self)
+        return await passage_work(work, results.question, [it.text for it in entries], self.ranker)
 
     def _no_results(self, sent: str, results: SearchResults) -> str:
         if not results.below_limits:
@@ -114,42 +198,41 @@ class FetchTool(FetchToolOptions, Tool):
         ) -> None: ...
 
     async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
-        call, loop = validated(self.arguments_model, arguments), running_loop()
-        urls = list(dict.fromkeys(call.urls))
-        reading = [loop.create_task(self._read(url, call.offset)) for url in urls]
-        outcomes = await asyncio.gather(*reading)
-        errors = [each for each in outcomes if isinstance(each, DeepSeekSearchError)]
+        call = validated(self.arguments_model, arguments)
+        return await self.aread(call.urls, focus=call.focus or "", offset=call.offset)
+
+    async def aread(self, urls: Sequence[str], *, focus: str = "", offset: int = 0) -> ToolReply:
+        """`acall` for a host that has exact URLs: none is split, trimmed or sought in prose."""
+        if isinstance(urls, str) or not urls or offset < 0:
+            raise InvalidRequestError("Give a list of URLs, and an offset of 0 or more.")
+        reading = [running_loop().create_task(self._read(it, offset)) for it in dict.fromkeys(urls)]
+        entries = await asyncio.gather(*reading)
+        errors = [entry.error for entry in entries if entry.error]
         if fatal := next((error for error in errors if error.needs_developer), None):
             raise fatal
-        if len(errors) == len(urls):
+        if len(errors) == len(entries):
             worst = min(errors, key=lambda error: error.about_the_page)
-            notes = dict.fromkeys(map(failure_note, errors))
+            notes = dict.fromkeys(entry.note for entry in entries)
             worst.args = (defused("\n".join(notes))[: self.max_chars],)
             raise worst
-        entries: dict[tuple[str, str], Entry] = {}
-        for url, outcome in zip(urls, outcomes, strict=True):
-            entry = outcome if isinstance(outcome, Entry) else failure_entry(url, outcome)
-            # Two spellings of one page are read once.
-            entries.setdefault((page_of(entry.listing.metadata["url"]), entry.listing.text), entry)
-        shorten: Shorten = partial(from_offset, call.offset)
-        if call.focus:
-            shorten = partial(about_focus, call.focus, call.offset, self.ranker)
-        return await self._reply("", list(entries.values()), call.focus or "", shorten)
+        # Two spellings of one page are shown once.
+        firsts: dict[tuple[str, str], Entry] = {}
+        for entry in entries:
+            firsts.setdefault((page_of(entry.record.metadata["url"]), entry.text), entry)
+        shorten = partial(about_focus, focus, self.ranker, offset)
+        work = partial(render, "", list(firsts.values()), shorten, self.max_chars, self)
+        return await passage_work(work, focus, [text for _, text in firsts], self.ranker)
 
-    async def _read(self, url: str, offset: int) -> Entry | DeepSeekSearchError:
+    async def _read(self, url: str, offset: int) -> Entry:
         redirect_limits.set(limits := options_from(vars(self)))
         try:
             if not allows_url(limits, public_url(url, self.client.settings.private_hosts)):
                 raise InvalidRequestError(
                     f"{shown_url(url)} is outside this tool's domains. {describe_domains(limits)}"
                 )
-            found = await page_or_recent_hit(self.client, url)
+            return page_entry(await page_or_recent_hit(self.client, url), offset)
         except DeepSeekSearchError as error:
-            return error
-        if isinstance(found, Page):
-            return page_entry(page_record(found), None, offset)
-        record = hit_record(found, *best_text(found), position=None, query=None)
-        return page_entry(record, found, offset)
+            return failure_entry(url, error)
 
 
 class Toolkit(ToolkitOptions):

@@ -26,16 +26,20 @@ from .._loading.options import LoaderOptions
 from .._request.keywords import SearchKeywords
 from .._request.options import MAX_QUERY_CHARS
 from .._retriever import Retriever, RetrieverOptions
-from .._tools.options import (
+from .._tools.replies import SOURCE_KEYS, ToolReply
+from .._tools.tools import (
     FETCH_NAME,
     SEARCH_NAME,
+    FetchTool,
     FetchToolOptions,
+    SearchTool,
     SearchToolOptions,
+    Tool,
+    Toolkit,
     ToolkitOptions,
     ToolOptions,
+    for_the_model,
 )
-from .._tools.replies import SOURCE_KEYS, ToolReply
-from .._tools.tools import FetchTool, SearchTool, Tool, Toolkit, for_the_model
 
 __all__ = [
     "AUTHORITATIVE",
