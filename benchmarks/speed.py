@@ -276,6 +276,24 @@ def cpu(scale):
     del os.environ["SSL_CERT_FILE"], os.environ["REQUESTS_CA_BUNDLE"]
 
 
+def _in_turn(name, url, inputs, pause):
+    call, succeeded = getattr(clients, name)(url, "tool_call"), 0
+    for number, each in enumerate(inputs):
+        time.sleep(pause if number else 0)
+        succeeded += call([each])
+    return succeeded
+
+
+def connections(_scale):
+    """A chat's calls are seconds apart, and each new connection costs it a handshake."""
+    calls, pause = 10, 6
+    print(f"\nConnections for {calls} searches, {pause} s apart")
+    for name in ("tool", "parallel_search"):
+        with service() as served, ProcessPoolExecutor(1, SPAWN) as pool:
+            done = pool.submit(_in_turn, name, served.base_url, questions(calls), pause).result()
+        print(f"  {name:<28}{done:>5}/{calls} {served.connections:>5} connections", flush=True)
+
+
 START_UP = """
 import sys, threading, time
 {framework}
@@ -324,6 +342,7 @@ BENCHMARKS = {
         outage,
         cpu_at_full_rate,
         cpu,
+        connections,
         start_up,
     )
 }
