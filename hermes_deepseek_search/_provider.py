@@ -2,21 +2,28 @@
 
 import asyncio
 import logging
-import re
 from typing import Any
-from urllib.parse import quote
 
-from agent.web_search_provider import WebSearchProvider
+from agent.web_search_provider import WebSearchProvider, get_provider_env
 from tools.website_policy import check_website_access
 
-from deepseek_search_core import DeepSeekSearchError
-from deepseek_search_core.components import FetchTool, Record, SearchTool, for_the_model
+from deepseek_search_core import (
+    AllProvidersFailedError,
+    BudgetExceededError,
+    DeepSeekSearchError,
+    InvalidRequestError,
+)
+from deepseek_search_core.components import (
+    FetchTool,
+    Record,
+    SearchTool,
+    for_the_model,
+    variables_from,
+)
 
-from ._blocklist import blocked_domains
-from ._client import MAX_RESULTS
-from ._configuration import KEY_VARIABLE, current_client, is_configured
+from ._blocklist import MAX_RESULTS, HermesClient, blocked_domains
 
-_NOT_IN_A_LINK = re.compile(r"(\([^\s()]*\))|[\s<>()]")
+_KEY = "DEEPSEEK_API_KEY"
 _LEAST_CHARS, _CHARS_PER_RESULT = 8000, 800
 # Hermes shows the model no metadata, so the text itself must say when it is not the page.
 _NOTES = {
@@ -34,14 +41,14 @@ class DeepSeekSearchProvider(WebSearchProvider):  # type: ignore[misc]
 
     def is_available(self) -> bool:
         # A wrong setting must show as an error: if this is False, Hermes quietly uses another.
-        return is_configured()
+        return bool(get_provider_env(_KEY) or get_provider_env("DEEPSEEK_SEARCH_PROVIDERS"))
 
     def supports_extract(self) -> bool:
         return True
 
     def get_setup_schema(self) -> dict[str, Any]:
         key = {
-            "key": KEY_VARIABLE,
+            "key": _KEY,
             "prompt": "DeepSeek API key",
             "url": "https://platform.deepseek.com/api_keys",
         }
@@ -52,15 +59,24 @@ class DeepSeekSearchProvider(WebSearchProvider):  # type: ignore[misc]
         try:
             count = min(max(int(limit), 1), MAX_RESULTS)
             max_chars = max(_LEAST_CHARS, count * _CHARS_PER_RESULT)
-            tool = SearchTool(max_results=count, max_chars=max_chars, client=current_client())
+            tool = SearchTool(max_results=count, max_chars=max_chars, client=_client())
             sources = tool.call({"query": query}).sources
             hits = [_hit(position, source) for position, source in enumerate(sources, 1)]
         except Exception as error:
-            return {"success": False, "error": _explained(error)}
+            return {"success": False} | _failure(error)
         return {"success": True, "data": {"web": hits}}
 
     async def extract(self, urls: list[str], **_options: Any) -> list[dict[str, Any]]:
         return await asyncio.gather(*map(_extract, urls))
+
+
+def _client() -> HermesClient:
+    """One process serves many profiles, and its own variables belong to only one of them.
+
+    The cache, the pacing and the caps are the account's, so they outlast each client.
+    """
+    with variables_from(get_provider_env):
+        return HermesClient()
 
 
 def _hit(position: int, source: Record) -> dict[str, Any]:
@@ -82,24 +98,28 @@ async def _extract(url: str) -> dict[str, Any]:
         if blocked := check_website_access(url):
             rule = {name: blocked[name] for name in ("host", "rule", "source")}
             return empty | {"error": blocked["message"], "blocked_by_policy": rule}
-        tool = FetchTool(exclude_domains=blocked_domains(url), client=current_client())
+        tool = FetchTool(exclude_domains=blocked_domains(url), client=_client())
         # Hermes cuts a long page itself, and saves the rest for the model to read.
-        [page] = (await tool.acall({"urls": [_as_link(url)]})).documents
+        [page] = (await tool.aread([url])).documents
     except Exception as error:
-        return empty | {"error": _explained(error)}
+        return empty | _failure(error)
     text = _NOTES.get(page.metadata["content_kind"], "") + page.text
     found = {"title": page.metadata["title"], "metadata": page.metadata}
     return empty | found | {"content": text, "raw_content": text}
 
 
-def _as_link(url: str) -> str:
-    """The tool finds URLs in prose, and would split or trim the one that Hermes has checked."""
-    target = _NOT_IN_A_LINK.sub(lambda match: match[1] or quote(match[0]), url.strip())
-    return f"[page]({target})"
+def _failure(error: Exception) -> dict[str, Any]:
+    if not isinstance(error, DeepSeekSearchError):
+        logging.getLogger("deepseek_search").error("A call from Hermes failed", exc_info=error)
+        kind = type(error).__name__
+        return {"error": f"deepseek-search raised {kind}. Hermes's log has the details."}
+    # Hermes may hand a failure without this mark to other companies.
+    mark = {"blocked_by_policy": {"source": "deepseek-search"}} if _is_refusal(error) else {}
+    return {"error": str(for_the_model(error))} | mark
 
 
-def _explained(error: Exception) -> str:
-    if isinstance(error, DeepSeekSearchError):
-        return str(for_the_model(error))
-    logging.getLogger("deepseek_search").error("A call from Hermes failed", exc_info=error)
-    return f"deepseek-search raised {type(error).__name__}. Hermes's log has the details."
+def _is_refusal(error: DeepSeekSearchError) -> bool:
+    """Whether we chose not to send a request. An error with a status is a provider's."""
+    if isinstance(error, AllProvidersFailedError):
+        return any(map(_is_refusal, error.failures.values()))
+    return isinstance(error, BudgetExceededError | InvalidRequestError) and not error.status

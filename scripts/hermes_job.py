@@ -2,12 +2,17 @@
 
 import json
 import os
+import random
 import re
 import shlex
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 from deepseek_search_core.testing import Reply, StandIn
 
@@ -84,6 +89,7 @@ def check_extract(web):
         "results"
     ]
     assert "404" in gone["error"], gone
+    assert "blocked_by_policy" not in gone, gone
     assert (page["title"], page["content"], page["error"]) == ("Tides", PAGE, None), page
     assert re.fullmatch(r"\(.*search index.*\)\n\nThe almanac\.", pdf["content"]), pdf
     assert apex["content"] == "The front page.", apex
@@ -91,9 +97,12 @@ def check_extract(web):
     before = len(web.requests)
     blocked = ["https://blocked.example.com/", "https://a.example.net/"]
     assert all(each["blocked_by_policy"] for each in use("web_extract", urls=blocked)["results"])
+    [private] = use("web_extract", urls=[f"{web.base_url}/wiki"])["results"]
+    assert "private" in private["error"], private
+    assert private["blocked_by_policy"], private
     assert len(web.requests) == before
 
-    for path in ["?u=https://example.org/a,https://example.org/b", "v1.", "a_(b)", "x,"]:
+    for path in ["?u=https://example.org/a,https://example.org/b", "v1.", "a_(b)", "a)b", "x,"]:
         web.add_page(url := f"https://example.com/{path}", f"The page at {path} and no other.")
         [exact] = use("web_extract", urls=[url])["results"]
         assert exact["content"] == f"The page at {path} and no other.", exact
@@ -107,7 +116,9 @@ def check_extract(web):
 
 def check_settings(web):
     web.script(Reply.error(402))
-    assert "inform the user" in use("web_search", query="balance")["error"]
+    empty = use("web_search", query="balance")
+    assert "inform the user" in empty["error"], empty
+    assert "blocked_by_policy" not in empty, empty
 
     os.environ["DEEPSEEK_SEARCH_TIMEOUT"] = "soon"
     assert "DEEPSEEK_SEARCH_TIMEOUT" in use("web_search", query="tide")["error"]
@@ -126,7 +137,133 @@ def check_settings(web):
     with (HOME / ".env").open("a") as file:
         print("DEEPSEEK_SEARCH_MAX_SPEND_USD=0.001", file=file)
     assert use("web_search", query="tide one")["success"]
-    assert "max_spend_usd" in use("web_search", query="tide two")["error"]
+    search = use("web_search", query="tide two")
+    [page] = use("web_extract", urls=["https://example.com/unread"])["results"]
+    for refused in (search, page):
+        assert "max_spend_usd" in refused["error"], refused
+        assert refused["blocked_by_policy"], refused
+    assert use("web_search", query="tide one")["success"], "the cache outlasts a call's client"
+
+
+@contextmanager
+def many_profiles(process_variables):
+    """As from Hermes 0.21, where a profile's secrets are all that `get_provider_env` gives.
+
+    Hermes 0.19 has those secrets, but its `get_provider_env` does not ask them yet.
+    """
+    from agent.secret_scope import get_secret
+
+    def get_env_value(name):
+        return get_secret(name) or ""
+
+    with (
+        patch.dict(os.environ, process_variables),
+        patch("agent.secret_scope._MULTIPLEX_ACTIVE", new=True),
+        patch("hermes_cli.config.get_env_value", get_env_value),
+    ):
+        yield
+
+
+def use_as(profile, subject):
+    """Search and extract for one profile. Each request that this sends holds `subject`."""
+    from agent.secret_scope import reset_secret_scope, set_secret_scope
+    from agent.web_search_registry import get_provider
+    from model_tools import _run_async
+
+    token, provider = set_secret_scope(profile), get_provider("deepseek-search")
+    try:
+        # Not through Hermes's tools, which would give a profile with no key to another backend.
+        found = provider.search(subject)
+        [page] = _run_async(provider.extract([f"https://example.com/{subject}"]))
+    finally:
+        reset_secret_scope(token)
+    return found, page
+
+
+def check_profiles():
+    """Whatever a profile lacks, its requests go only to its own accounts, under its own caps."""
+    choose = random.Random(0)
+    nothing = Reply(body={"results": [], "title": "A page", "content": "Its text."})
+    with ExitStack() as stack:
+        # One server for each owner, so that a request shows whose address and key it used.
+        servers = [stack.enter_context(StandIn(override=lambda _: nothing)) for _ in range(9)]
+        own, *others = servers
+        process = own.environment | {
+            "SEARXNG_URL": own.base_url,
+            "DEEPSEEK_SEARCH_FALLBACKS": "searxng",
+            "DEEPSEEK_SEARCH_DAILY_SPEND_USD": "0",
+            "DEEPSEEK_SEARCH_CACHE_PATH": str(HOME / "process.sqlite"),
+        }
+        profiles = []
+        for number, server in enumerate(others):
+            optional = {
+                "DEEPSEEK_API_KEY": server.api_key,
+                "SEARXNG_URL": server.base_url,
+                "DEEPSEEK_SEARCH_FALLBACKS": "searxng",
+            }
+            # The eight profiles have every combination.
+            kept = [name for bit, name in enumerate(optional) if number >> bit & 1]
+            profiles.append(
+                {name: optional[name] for name in kept} | {"DEEPSEEK_BASE_URL": server.base_url}
+            )
+        calls = [(profiles[n], f"profile{n}x{turn}") for n in range(8) for turn in range(3)]
+        choose.shuffle(calls)
+        with many_profiles(process), ThreadPoolExecutor(8) as pool:
+            outcomes = list(pool.map(use_as, *zip(*calls, strict=True)))
+
+    assert own.requests == []
+    assert not (HOME / "process.sqlite").exists()
+    for (profile, _), (found, page) in zip(calls, outcomes, strict=True):
+        if "DEEPSEEK_API_KEY" in profile:
+            assert (found["success"], page["content"]) == (True, "Its text."), (found, page)
+        else:
+            assert all("No DeepSeek API key" in each["error"] for each in (found, page))
+    for number, (profile, server) in enumerate(zip(profiles, others, strict=True)):
+        falls_back = len(profile) == 4
+        assert len(server.requests) == 3 * ("DEEPSEEK_API_KEY" in profile) * (2 + falls_back)
+        for request in server.requests:
+            assert f"profile{number}x" in str(vars(request)), request
+            assert request.headers.get("authorization") in (None, f"Bearer {server.api_key}")
+
+
+def check_fallback_keys():
+    """A fallback whose key only the process has is skipped."""
+    from agent.secret_scope import reset_secret_scope, set_secret_scope
+
+    from hermes_deepseek_search._provider import _client
+
+    with many_profiles({"TAVILY_API_KEY": "the-process-key"}):
+        for key in ("", "the-profile-key"):
+            token = set_secret_scope({"DEEPSEEK_SEARCH_PROVIDERS": "tavily", "TAVILY_API_KEY": key})
+            lacks = _client().provider_status()["tavily"]
+            reset_secret_scope(token)
+            assert bool(lacks) != bool(key), lacks
+
+
+def check_redirect(web):
+    """Only the `local` provider sees a redirect. No later provider may follow it unseen."""
+
+    def answer(request):
+        moved = Reply(302, headers={"Location": f"http://blocked.example.com:{site.port}/"})
+        return Reply(404) if request.path == "/robots.txt" else moved
+
+    settings = {
+        "DEEPSEEK_SEARCH_PROVIDERS": "local,deepseek",
+        "DEEPSEEK_SEARCH_PRIVATE_HOSTS": "www.example.org,blocked.example.com",
+    }
+    before = len(web.requests)
+    with StandIn(override=answer) as site, patch.dict(os.environ, settings):
+        [page] = use("web_extract", urls=[f"http://www.example.org:{site.port}/old"])["results"]
+    assert "redirects outside" in page["error"], page
+    assert page["blocked_by_policy"], page
+    assert [request.path for request in site.requests] == ["/robots.txt", "/old"]
+    assert len(web.requests) == before
+
+
+def rescue_setting():
+    from hermes_cli.config import load_config
+
+    return load_config()["web"].get("keyless_rescue")
 
 
 def main():
@@ -153,11 +290,17 @@ def main():
 
         assert check_web_api_key()
         assert web.requests == []
+        assert rescue_setting() is False
         check_search(web)
         check_extract(web)
+        if find_spec("trafilatura"):
+            check_redirect(web)
+        check_profiles()
+        check_fallback_keys()
         check_settings(web)
 
         follow("Undo it")
+        assert rescue_setting() is None
         code = "import model_tools, tools.web_tools as web; assert not web.check_web_api_key()"
         subprocess.run([sys.executable, "-c", code], check=True)
     print("Hermes's web_search and web_extract work through deepseek-search.")
