@@ -26,7 +26,7 @@ from ._base.models import (
 )
 from ._base.settings import Settings
 from ._client import DeepSeekSearchClient
-from ._text import select_passages
+from ._text.passages.selection import select_passages
 
 __all__ = [
     "AllProvidersFailedError",

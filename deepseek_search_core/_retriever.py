@@ -14,7 +14,9 @@ from ._documents.options import LimitingOptions
 from ._documents.records import ContentKind, Record, best_text, hit_record, shaped
 from ._request.options import ResultCount
 from ._runtime.loop import run
-from ._text import RankerOption, best_passages, repaired
+from ._text.pages import repaired
+from ._text.passages.rankers import RankerOption
+from ._text.passages.top_k import best_passages
 
 # Passages are chosen from this many hits even when few are wanted; it is the same one request.
 _LEAST_HITS_FOR_PASSAGES = 10

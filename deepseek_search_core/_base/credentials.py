@@ -3,7 +3,9 @@
 import hashlib
 import os
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from typing import ParamSpec, TypeVar
 from urllib.parse import urlsplit
@@ -23,6 +25,7 @@ BASE_URL_VARIABLE = "DEEPSEEK_BASE_URL"
 
 _CHAT_BASE_VARIABLE = "DEEPSEEK_API_BASE"
 _USE_CODE = "To use a gateway, pass base_url= in code (or --base-url to dsearch)."
+_lookup: ContextVar[Callable[[str], str | None]] = ContextVar("lookup", default=os.getenv)
 
 
 def hiding_secrets(function: Callable[P, T]) -> Callable[P, T]:
@@ -43,7 +46,17 @@ def hiding_secrets(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def from_environment(variable: str) -> str:
-    return unwrap(os.environ.get(variable, ""))
+    return unwrap(_lookup.get()(variable) or "")
+
+
+@contextmanager
+def variables_from(lookup: Callable[[str], str | None]) -> Iterator[None]:
+    """Clients built inside ask `lookup` for their keys and settings, and never the process."""
+    token = _lookup.set(lookup)
+    try:
+        yield
+    finally:
+        _lookup.reset(token)
 
 
 def as_secret(key: str | SecretStr | None, source: str) -> SecretStr | None:

@@ -9,9 +9,11 @@ _WRAPPING = " \ufeff\u200b\u200e\u200f\"'`“”‘’<>"
 
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which UTF-8 cannot encode."""
-    if text.isascii():
-        return text
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return text
 
 
 def one_line(text: str, max_chars: int | None = None) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from .._documents.labels import page_of
 from .._documents.model_text import WARNING, defused, source_block, source_header
 from .._documents.records import known_metadata
-from .._text import repaired
+from .._text.pages import repaired
 from .markdown import as_text, link, without_code
 from .mentions import Mention, mentions
 from .quotes import best_quote, sentence_spans

@@ -5,8 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from .._text import natural_cut
-from .._text.breaks import sentence_end
+from .._text.breaks import natural_cut, sentence_end
 from .._text.vocabulary import filler_for
 from .._text.words import fold, grams, unspaced_run
 

@@ -55,4 +55,6 @@ async def passage_work(
         # It may wait on a network, so it must not hold one of the few turns at text work.
         return await in_thread(work)
     chars = sum(map(len, texts))
-    return await text_work(sys.maxsize if may_need_dictionary(question, texts) else chars, work)
+    is_ascii = all(map(str.isascii, (question, *texts)))
+    is_slow = not is_ascii and may_need_dictionary(question, texts)
+    return await text_work(sys.maxsize if is_slow else chars, work)

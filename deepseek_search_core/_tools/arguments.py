@@ -13,7 +13,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from .._base.validation import as_list
 from .._documents.labels import is_label
-from .._text import FOCUS_DESCRIPTION
+from .._text.passages.dictionary import FOCUS_DESCRIPTION
 from .url_text import urls_in
 
 MAX_MODEL_RESULTS = 20

@@ -12,17 +12,13 @@ from .._documents.labels import label_for
 from .._documents.model_text import FENCE, WARNING, defused, source_block, source_header
 from .._documents.options import Options
 from .._documents.records import Record, best_text, hit_record, page_record, shaped
-from .._text import (
-    Ranker,
-    in_shreds,
-    miss_advice,
-    natural_cut,
-    outline,
-    repaired,
-    scored_pages,
-    select_across,
-    select_from,
-)
+from .._text.breaks import natural_cut
+from .._text.pages import in_shreds, repaired
+from .._text.passages.dictionary import miss_advice
+from .._text.passages.layout import outline
+from .._text.passages.rankers import Ranker
+from .._text.passages.scoring import scored_pages
+from .._text.passages.selection import select_across, select_from
 
 SOURCE_KEYS = ("label", "snippet", "site_icon")
 """The metadata that a tool's sources have beyond a document's."""

@@ -22,7 +22,7 @@ from .._documents.model_text import defused
 from .._documents.options import LimitingOptions
 from .._request.options import ResultCount, allows_url, describe_domains, narrowed, options_from
 from .._runtime.loop import run, running_loop
-from .._text import RankerOption
+from .._text.passages.rankers import RankerOption
 from .arguments import Arguments, ContentSearchArguments, FetchArguments, SearchArguments
 from .replies import (
     Entry,

@@ -3,7 +3,7 @@
 The LangChain, LlamaIndex, MCP and command-line packages use nothing else, so yours can do the same.
 """
 
-from .._base.credentials import hiding_secrets
+from .._base.credentials import hiding_secrets, variables_from
 from .._base.errors import missing_extra
 from .._base.models import AUTHORITATIVE, GOOD_SCORE, MAX_SCORE
 from .._base.sanitize import one_line
@@ -86,4 +86,5 @@ __all__ = [
     "search_records",
     "shown_url",
     "url_list",
+    "variables_from",
 ]
