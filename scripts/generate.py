@@ -4,6 +4,7 @@ Run `python -m scripts.generate` after changing an option or a public docstring.
 """
 
 import ast
+import dataclasses
 import importlib
 import inspect
 import re
@@ -181,6 +182,10 @@ def entry(name, thing):
         ]:
             parts.append(f"It has the fields of {', '.join(inherited)}.")
         parts.append(options_table(thing))
+    elif dataclasses.is_dataclass(thing):
+        docs = field_docs(thing)
+        rows = (f"| `{it.name}` | {docs.get(it.name, '')} |" for it in dataclasses.fields(thing))
+        parts.append("\n".join(["| Field | Meaning |", "|---|---|", *rows]))
     for member, value in list(vars(thing).items()):
         value = getattr(value, "__func__", value)
         is_documented = (member[0] != "_" and isinstance(value, property)) or (

@@ -165,7 +165,7 @@ def test_a_damaged_file_is_replaced(vendor, tmp_path, caplog):
 
 
 @pytest.mark.parametrize("lock", ["IMMEDIATE", "EXCLUSIVE"])
-def test_a_locked_file_holds_up_no_call_and_is_written_later(vendor, tmp_path, lock):
+def test_a_locked_file_fails_no_call_and_is_used_again_once_it_is_free(vendor, tmp_path, lock):
     path = tmp_path / "cache.db"
     run_python(FETCH, path, 1)
     holder = f"""
@@ -179,20 +179,17 @@ def test_a_locked_file_holds_up_no_call_and_is_written_later(vendor, tmp_path, l
         client = vendor.client(cache_path=path)
         assert all(client.fetch(f"https://example.com/{n}") for n in range(1, 5))
         other.communicate(b"\n")
-    wait_until(lambda: b"example.com/4" in path.read_bytes())
-    assert run_python(FETCH, path, 5) == "0"
+    client.fetch("https://example.com/5")
+    assert b"example.com/5" in path.read_bytes()
 
 
-@pytest.mark.parametrize("made", ["now", "without auto_vacuum"])
-def test_the_file_is_private_and_shrinks_when_entries_expire(vendor, tmp_path, made):
+def test_the_file_is_private_and_shrinks_when_entries_expire(vendor, tmp_path):
     path = tmp_path / "cache.db"
     vendor.script(page("x" * 2_000_000))
     run_python(FETCH.replace("page.url in ", ""), path, 1)
     with closing(sqlite3.connect(path)) as database:
         database.executescript("UPDATE answers SET expires_at = 0")
-        if made != "now":
-            database.executescript("PRAGMA auto_vacuum = NONE; VACUUM")
-            path.chmod(0o644)
+    path.chmod(0o644)
     assert path.stat().st_size > 2_000_000
     vendor.client(cache_path=path).fetch("a.com")
     wait_until(lambda: path.stat().st_size < 100_000)

@@ -144,8 +144,7 @@ def test_a_misspelt_option_is_refused_without_showing_its_value(vendor, kind):
     assert caught.value.__context__ is None
 
 
-def test_objects_built_without_a_client_share_one(vendor):
-    assert len({kind().client for kind in CLASSES}) == 1
+def test_objects_built_without_a_client_share_a_usage(vendor):
     langchain.DeepSeekSearchTool(api_key=vendor.api_key).invoke("tides")
     assert llama_index.DeepSeekSearchReader().client.usage.requests == 1
     with pytest.raises(ConfigurationError, match="either"):

@@ -1,6 +1,7 @@
 """Who goes first. The order is tested here; the benchmarks time it."""
 
 import asyncio
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -50,6 +51,12 @@ def overtaken_by(vendor, call, field, value):
     return sent(vendor, field).index(value) - before
 
 
+def batch_a_chain(client, inputs):
+    chain = RunnableParallel(found=DeepSeekSearchRetriever(client=client))
+    with Job().active():
+        return chain.batch(inputs, {"max_concurrency": 100})
+
+
 SEARCH_JOBS = {
     "batch": lambda client, inputs: DeepSeekSearchTool(client=client).batch(inputs),
     "abatch": lambda client, inputs: asyncio.run(
@@ -61,9 +68,7 @@ SEARCH_JOBS = {
     "abatch_as_completed": lambda client, inputs: asyncio.run(
         drain(DeepSeekSearchTool(client=client).abatch_as_completed(inputs))
     ),
-    "a chain's batch": lambda client, inputs: RunnableParallel(
-        found=DeepSeekSearchRetriever(client=client)
-    ).batch(inputs, {"max_concurrency": 100}),
+    "a chain's batch": batch_a_chain,
     "gather": lambda client, inputs: asyncio.run(gather(client, inputs)),
     "load": lambda client, inputs: Loader(client=client, queries=inputs, max_results=1).load(),
 }
@@ -74,6 +79,30 @@ def test_a_single_search_never_waits_behind_a_job(vendor, job):
     client = vendor.client(search_qps=40)
     with beside(vendor, lambda: SEARCH_JOBS[job](client, questions(50))):
         assert overtaken_by(vendor, client.search, "query", "single") <= 5
+
+
+def test_nor_does_one_whose_config_is_the_same_as_the_jobs(vendor):
+    tool, config = DeepSeekSearchTool(client=vendor.client(search_qps=20)), {"max_concurrency": 50}
+    with beside(vendor, lambda: tool.batch(questions(50), config)):
+        assert overtaken_by(vendor, lambda it: tool.invoke(it, config), "query", "single") <= 10
+
+
+def test_nor_does_one_beside_a_long_list_that_is_being_checked(vendor, client):
+    checking, answered = threading.Event(), threading.Event()
+
+    class Waiting(dict):
+        def items(self):
+            checking.set()
+            assert answered.wait(60)
+            return super().items()
+
+    loader = Loader(client=client).model_copy(update={"urls": Waiting({"a.com": {}})})
+    with ThreadPoolExecutor() as pool:
+        listing = pool.submit(loader.list_urls)
+        assert checking.wait(60)
+        assert client.search("tides")
+        answered.set()
+        assert listing.result()
 
 
 @pytest.mark.parametrize(
@@ -146,14 +175,13 @@ def test_a_load_is_not_shed_for_its_own_backlog_and_nor_is_a_call_beside_it(vend
         assert client.fetch("site0.example.com/single")
 
 
-@pytest.mark.parametrize("retry_after", [False, True])
-async def test_a_limit_with_a_longer_period_is_learnt(vendor, retry_after):
+async def test_a_limit_with_a_longer_period_is_obeyed_through_retry_after(vendor):
     accepted = []
 
     def six_in_four_seconds(request):
         if len(recent := [each for each in accepted if each > request.time - 4]) >= 6:
             wait = {"Retry-After": f"{recent[0] + 4 - request.time:.2f}"}
-            return Reply.error(429, headers=wait if retry_after else {})
+            return Reply.error(429, headers=wait)
         accepted.append(request.time)
         return results(hit())
 

@@ -167,7 +167,7 @@ def test_dropped_tenants_leave_no_key_and_a_bounded_number_of_accounts():
             DeepSeekSearchClient(**account, transport=transport).search("tides")
         gc.collect()
         kinds = [type(each).__name__ for each in gc.get_objects()]
-        print(*map(kinds.count, ["SecretStr", "Account", "Ledger"]))
+        print(*map(kinds.count, ["SecretStr", "RateLimiter", "Ledger"]))
     """
     keys, accounts, ledgers = map(int, run_python(code).split())
     assert keys <= 2

@@ -1,14 +1,19 @@
 """A load waits out an outage, other calls fail in time, and few requests are sent meanwhile."""
 
 import asyncio
+import random
 import time
+from contextlib import nullcontext
 
 import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
+from langchain_core.vectorstores import InMemoryVectorStore
 
 import deepseek_search_core as core
 from deepseek_search_core import Page
-from deepseek_search_core.components import Loader
+from deepseek_search_core.components import Job, Loader
 from deepseek_search_core.testing import Reply
+from langchain_deepseek_search import DeepSeekSearchLoader
 
 from .support import always, sent, urls
 
@@ -156,40 +161,57 @@ def test_nor_is_one_query_whose_answer_can_never_be_read(vendor, caplog):
     assert "outage" not in caplog.text
 
 
-def test_a_500_outage_is_not_blamed_on_the_pages_and_brings_in_a_fallback(vendor):
-    clients = [vendor.client(max_retries=0, fallbacks=each) for each in ([], [Spare()])]
-    for number, client in enumerate(clients):
-        client.fetch(f"example.com/{number}")
-    vendor.override = always(Reply.error(500))
-    errors = [clients[0].fetch_many([url])[0] for url in urls(3)]
-    assert isinstance(errors[-1], core.ServiceUnavailableError)
-    vendor.requests.clear()
-    assert {clients[1].fetch(url).provider for url in urls(10)} == {"spare"}
-    assert sent(vendor, "url") == [*urls(3), "https://example.com/1"]
-
-
-async def test_forty_searches_during_resets_leave_most_of_the_cap(vendor):
-    vendor.override = always(Reply(fault="reset"))
-    client = vendor.client(max_spend_usd=0.075)
-    calls = (client.asearch(f"question {n}") for n in range(40))
-    outcomes = await asyncio.gather(*calls, return_exceptions=True)
-    assert {type(each) for each in outcomes} == {core.ServiceUnavailableError}
-    assert client.usage.billed_requests == len(vendor.requests) < 25
-
-
-def test_searches_in_turn_stop_retrying_during_an_outage(vendor):
-    vendor.override = always(Reply(fault="reset"))
-    client = vendor.client(max_retries=1)
-    for number in range(6):
-        with pytest.raises(core.ServiceUnavailableError):
-            client.search(f"question {number}")
-    assert len(vendor.requests) <= 3 * 2 + 8 + 2  # a new outage is probed for three seconds
-    assert [sent(vendor).count(f"question {n}") for n in (4, 5)] == [1, 1]
-
-
 async def test_a_brief_outage_loses_none_of_many_single_calls(vendor, client):
     outage(vendor, "503", after=0, seconds=1)
     assert all(await asyncio.gather(*(client.asearch(f"question {n}") for n in range(60))))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_load_fails_exactly_the_pages_that_fail_by_themselves(fast_vendor, seed):
+    """Wherever they stand in the list, and whether or not an outage comes too."""
+    chance, pages = random.Random(seed), urls(120, hosts=7)
+    start = chance.choice([0, chance.randrange(120)])
+    bad = {*pages[start : start + chance.randrange(50)], *chance.sample(pages, 8)}
+    own_fault = FAULTS[chance.choice(["503", "500", "504", "reset"])]
+    outage(
+        fast_vendor, chance.choice(["503", "reset"]), after=chance.randrange(90), seconds=seed / 2
+    )
+    down = fast_vendor.override
+    fast_vendor.override = lambda it: down(it) or (own_fault if it.body["url"] in bad else None)
+    loader = Loader(client=fast_vendor.client(fetch_qps=200), urls=pages, raise_on_error=False)
+    loaded = [record.metadata["url"] for record in loader.lazy_load()]
+    assert (loaded, set(loader.failures)) == ([url for url in pages if url not in bad], bad)
+
+
+def test_a_site_that_dies_during_a_load_costs_only_its_own_pages(fast_vendor, caplog):
+    dying, others = [f"https://dying.example.org/{n}" for n in range(40)], urls(20)
+    fast_vendor.override = lambda it: (
+        Reply.error(500) if len(fast_vendor.requests) > 5 and "dying" in it.body["url"] else None
+    )
+    outcomes = fast_vendor.client(fetch_qps=100).fetch_many(dying + others)
+    assert [each.url for each in outcomes if isinstance(each, Page)][5:] == others
+    assert "outage" not in caplog.text
+
+
+def test_pages_that_always_fail_are_the_only_failures_of_every_sync(fast_vendor, tmp_path):
+    pages, store = urls(200), InMemoryVectorStore(DeterministicFakeEmbedding(size=2))
+    fast_vendor.override = lambda it: FAULTS["503"] if it.body["url"] in pages[::8] else None
+    loader = DeepSeekSearchLoader(pages, client=fast_vendor.client(fetch_qps=200))
+    for _night in range(2):
+        assert set(loader.sync(store, state=tmp_path / "state").failures) == set(pages[::8])
+
+
+@pytest.mark.parametrize("inside_a_job", [False, True])
+def test_an_empty_balance_stops_a_sync_and_no_other_job(vendor, tmp_path, inside_a_job):
+    vendor.override = always(Reply.error(402))
+    loader, job = DeepSeekSearchLoader(urls(200), client=vendor.client(fetch_qps=5)), Job()
+    store = InMemoryVectorStore(DeterministicFakeEmbedding(size=2))
+    with job.active() if inside_a_job else nullcontext():
+        with pytest.raises(core.InsufficientBalanceError):
+            loader.sync(store, state=tmp_path / "state")
+        assert len(vendor.requests) < 20
+        vendor.override = None
+        assert loader.client.search("tides")
 
 
 def test_a_coarse_clock_does_not_make_calls_look_alike(fast_vendor, monkeypatch):

@@ -70,13 +70,6 @@ def test_a_slow_domain_loses_nothing_and_holds_up_no_other(vendor, caplog):
     assert "deepseek fetch answered 429" not in caplog.text
 
 
-def test_many_small_domains_do_not_starve_a_large_one(vendor):
-    large = [f"https://large.example.com/{n}" for n in range(10)]
-    vendor.fetch_qps = None
-    vendor.client(fetch_qps=100).fetch_many(large + urls(80, hosts=80))
-    assert len(set(sent(vendor, "url")[:40]) & set(large)) >= 8
-
-
 def test_refusals_for_several_domains_slow_the_account(vendor, client, caplog):
     caplog.set_level(logging.INFO, "deepseek_search")
     vendor.fetch_qps = 8

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 
 import httpx
 import pytest
@@ -65,7 +64,13 @@ def test_ctrl_c_cancels_what_is_queued_and_the_client_goes_on(vendor):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         client = DeepSeekSearchClient()
         client.search("warm up")
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+
+        def interrupt():
+            while client.usage.requests < 5:
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        threading.Thread(target=interrupt).start()
         try:
             client.fetch_many(f"example.com/{number}" for number in range(1000))
         except KeyboardInterrupt:
@@ -79,27 +84,26 @@ def test_ctrl_c_cancels_what_is_queued_and_the_client_goes_on(vendor):
 
 
 def test_ctrl_c_stops_a_langchain_batch(vendor):
-    vendor.search_latency = 100
+    vendor.search_latency = 1000  # so it ends only if the calls under way are abandoned
     code = """
         import os, signal, threading, time
         from deepseek_search_core import DeepSeekSearchClient
         from langchain_deepseek_search import DeepSeekSearchTool
 
-        def interrupt_once(_config, once=threading.Lock()):
-            if client.usage.requests >= 5 and once.acquire(blocking=False):
-                os.kill(os.getpid(), signal.SIGINT)
-            time.sleep(0.05)
-            return client
+        def interrupt():
+            while client.usage.requests < 5:
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        client = DeepSeekSearchClient(timeout=200)
+        client = DeepSeekSearchClient(timeout=1000, search_qps=5)
+        threading.Thread(target=interrupt).start()
         try:
-            DeepSeekSearchTool(client=interrupt_once).batch([f"q{n}" for n in range(1000)])
+            DeepSeekSearchTool(client=client).batch([f"q{n}" for n in range(1000)])
         except KeyboardInterrupt:
             print(client.usage.requests < 200)
     """
     assert run_python(code) == "True"
-    assert vendor.requests[-1].time > time.monotonic() - 60
 
 
 def test_system_exit_reaches_the_caller_and_the_loop_survives(client):

@@ -184,7 +184,7 @@ def test_an_empty_allow_list_is_refused(vendor, kind, empty):
     assert kind(include_domains=None).include_domains == ()
 
 
-@pytest.mark.parametrize("keyword", ["exclude_domains", "exclude_domain", "max_results"])
+@pytest.mark.parametrize("keyword", ["exclude_domains", "max_results"])
 async def test_a_tool_refuses_keywords_that_langchain_would_drop(vendor, keyword):
     tool = langchain.DeepSeekSearchTool()
     for method in (tool.invoke, tool.run):

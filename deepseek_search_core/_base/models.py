@@ -103,6 +103,7 @@ class CallRecord:
     """What became of one search or fetch. It holds no key."""
 
     endpoint: Endpoint
+    """`"search"` or `"fetch"`."""
     subject: str
     """The query or the URL."""
     provider: str | None
@@ -112,6 +113,7 @@ class CallRecord:
     attempts: tuple[Attempt, ...]
     """Each request sent, to any provider."""
     queued_seconds: float
+    """The time in our own queue."""
     seconds: float
     """From the call to its end, with the time in the queue."""
     cost_usd: float

@@ -117,9 +117,9 @@ async def _join(
             await asyncio.wait([shared.task])
         finally:
             shared.waiters -= 1
-            # A caller that has left pays for no request that is yet to be sent.
-            if not shared.waiters or (shared.context is context and not context.departed):
-                shared.is_dropped |= shared.task.cancel()
+            context.has_left = shared.context is context and not shared.task.done()
+            if not shared.waiters:
+                shared.task.cancel()
                 shared.task.add_done_callback(lambda task: task.cancelled() or task.exception())
                 if calls.get(key) is shared:
                     del calls[key]

@@ -127,14 +127,17 @@ class FallbackChain(Generic[T]):
             return await self._ask(provider)
         watch = context.job.watches[provider.account, self.plan.endpoint]
         [neutral] = provider.calls(neutral_plan(self.plan.endpoint))
+        is_last_try = False
         while self._may_ask_again(provider, error):
+            if is_last_try and not (watch.is_held or isinstance(error, NotSentError)):
+                break
             waiting_since = time.monotonic()
             await watch.wait(error, neutral, self._check, settings)
-            if watch.down_at < began and not isinstance(error, NotSentError):
-                # A brief outage may have ended just now. But a 504 would take another 30 s.
-                if not context.max_retries or error.status == 504:
-                    break
-                context.max_retries = 0
+            # With no outage found, a brief one may have just ended. But a 504 takes 30 s again.
+            is_last_try = watch.down_at < began and not isinstance(error, NotSentError)
+            if is_last_try and (error.status == 504 or not context.max_retries):
+                break
+            context.max_retries = 0 if is_last_try else settings.max_retries
             began = time.monotonic()
             context.spent, context.queued = 0, context.queued + began - waiting_since
             try:

@@ -70,6 +70,8 @@ class CallContext:
     spent: float = 0
     queued: float = 0
     departed: bool = False
+    has_left: bool = False
+    """Its caller has gone. Others may still wait for it, but it pays for no further request."""
 
 
 active_job: ContextVar[Job | None] = ContextVar("deepseek_search_job", default=None)

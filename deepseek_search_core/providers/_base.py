@@ -123,7 +123,7 @@ class BaseProvider(Provider):
     ) -> None:
         """The key comes from the provider's usual variable unless it is given.
 
-        `requests_per_minute` is your plan's limit, which is otherwise learnt from 429s.
+        `requests_per_minute` is your plan's limit, if it has one that counts by the minute.
         """
         key = as_secret(api_key, "api_key")
         self._rate = _USUAL_RATE
