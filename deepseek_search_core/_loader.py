@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import aclosing, closing
+from contextlib import closing
 from typing import TYPE_CHECKING, Any, Unpack
 
 from pydantic import PrivateAttr
@@ -12,12 +12,11 @@ from ._base.errors import DeepSeekSearchError, InvalidRequestError
 from ._client import DeepSeekSearchClient
 from ._documents.keywords import LoaderKeywords
 from ._documents.records import Record
-from ._loading.inputs import address, read_inputs
 from ._loading.load import Load
 from ._loading.options import LoaderOptions, Urls
-from ._loading.progress import Progress
+from ._loading.sources import Sources
 from ._runtime.either import Calls, complete
-from ._runtime.loop import iterate, run
+from ._runtime.loop import run
 
 if TYPE_CHECKING:
     from ._sync.run import SyncReport
@@ -67,7 +66,7 @@ class Loader(LoaderOptions):
             AuthenticationError, InsufficientBalanceError, ConfigurationError: These stop the load,
                 as does an error from `extra_metadata`. What was paid for is in `.documents`.
         """
-        return list(_documents(self._begin(convert, {"urls": urls, **overrides}, lazy=False)))
+        return list(self._begin(convert, {"urls": urls, **overrides}, lazy=False))
 
     async def aload(
         self,
@@ -78,7 +77,7 @@ class Loader(LoaderOptions):
     ) -> list[Document]:
         """`load`, for async code."""
         load = self._begin(convert, {"urls": urls, **overrides}, lazy=False)
-        return [document async for document in _adocuments(load)]
+        return [document async for document in load]
 
     def lazy_load(
         self,
@@ -92,7 +91,7 @@ class Loader(LoaderOptions):
         Raises:
             DeepSeekSearchError: As `load` does, after the documents.
         """
-        return _documents(self._begin(convert, {"urls": urls, **overrides}, lazy=True))
+        return iter(self._begin(convert, {"urls": urls, **overrides}, lazy=True))
 
     def alazy_load(
         self,
@@ -102,7 +101,7 @@ class Loader(LoaderOptions):
         **overrides: Unpack[LoaderKeywords],
     ) -> AsyncIterator[Document]:
         """`lazy_load`, for async code."""
-        return _adocuments(self._begin(convert, {"urls": urls, **overrides}, lazy=True))
+        return aiter(self._begin(convert, {"urls": urls, **overrides}, lazy=True))
 
     def list_urls(self) -> dict[str, str | None]:
         """Each listed URL, with the address that would be fetched or else None. It costs nothing.
@@ -112,9 +111,9 @@ class Loader(LoaderOptions):
         Raises:
             DeepSeekSearchError: If a list is missing, cannot be read or is past a limit.
         """
-        inputs = run(read_inputs(self))
-        self._failures = inputs.failures
-        return {entry.url: address(entry.url, self) for entry in inputs.entries.values()}
+        sources = Sources(self)
+        self._failures = run(sources.read_lists()).failures
+        return {entry.url: sources.address(entry.url) for entry in sources.entries.values()}
 
     def sync(
         self,
@@ -151,15 +150,14 @@ class Loader(LoaderOptions):
     async def _sync(
         self, target: "SyncTarget[Any]", state: str | os.PathLike[str], allowed: bool, calls: Calls
     ) -> "SyncReport":
-        from ._sync.run import synchronize
+        from ._sync.run import Sync
+        from ._sync.state import State
 
         # Failures are logged and reported, never raised.
         options = self._options({"raise_on_error": False})
-        progress = Progress(options)
-        self._failures = progress.failures
-        return await synchronize(
-            options, target, state, allow_mass_removal=allowed, progress=progress, calls=calls
-        )
+        with closing(State(state)) as file, closing(Sync(options, file, calls)) as sync:
+            self._failures = sync.failures
+            return await sync.run(target, allowed)
 
     def _options(self, overrides: dict[str, Any]) -> LoaderOptions:
         own = self
@@ -173,20 +171,6 @@ class Loader(LoaderOptions):
         return options
 
     def _begin(self, convert: Convert[Any], overrides: dict[str, Any], *, lazy: bool) -> Load:
-        load = Load(self._options(overrides), convert or (lambda record: record), lazy=lazy)
+        load = Load(self._options(overrides), convert or (lambda record: record), lazy)
         self._failures = load.failures
         return load
-
-
-def _documents(load: Load) -> Iterator[Any]:
-    with load.running(), closing(iterate(load.outcomes())) as outcomes:
-        for outcome in outcomes:
-            yield from load.take(outcome)
-
-
-async def _adocuments(load: Load) -> AsyncIterator[Any]:
-    with load.running():
-        async with aclosing(load.outcomes()) as outcomes:
-            async for outcome in outcomes:
-                for document in load.take(outcome):
-                    yield document

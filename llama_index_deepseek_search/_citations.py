@@ -26,14 +26,10 @@ def cite(answer: object, sources: object) -> CitedAnswer:
         InvalidRequestError: If `sources` holds anything else.
     """
     found = list(_flattened(sources))
+    results = [each for each in found if isinstance(each, ToolResult)]
     return citations.cite(
         (answer.content or "") if isinstance(answer, ChatMessage) else str(answer),
-        [
-            _source(node)
-            for each in found
-            if isinstance(each, ToolResult)
-            for node in each.documents
-        ],
+        [_source(node) for result in results for node in result.documents],
         documents=[_source(each) for each in found if isinstance(each, BaseNode)],
     )
 

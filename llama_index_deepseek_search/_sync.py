@@ -33,17 +33,15 @@ class _IndexTarget(SyncTarget[BaseNode]):
     def __init__(self, index: BaseIndex[Any]) -> None:
         self._index = index
         # `insert` would apply them too, but does not tell the chunks' ids beforehand.
-        self.splitters = self._transformations = index._transformations
+        self.splitters = self._steps = index._transformations
         holds_nodes = isinstance(index, VectorStoreIndex) and index.vector_store.stores_text
         self._store = index.storage_context.vector_store if holds_nodes else None
 
     def split(self, record: Record) -> dict[str, BaseNode]:
-        nodes = run_transformations([to_document(record)], self._transformations)
-        return _by_id(nodes, record)
+        return _by_id(run_transformations([to_document(record)], self._steps), record)
 
     async def asplit(self, record: Record) -> dict[str, BaseNode]:
-        nodes = await arun_transformations([to_document(record)], self._transformations)
-        return _by_id(nodes, record)
+        return _by_id(await arun_transformations([to_document(record)], self._steps), record)
 
     def add(self, chunks: Mapping[str, BaseNode]) -> None:
         self._index.insert_nodes(list(chunks.values()))

@@ -26,6 +26,8 @@ from deepseek_search_core import (
     InvalidRequestError,
     PageUnavailableError,
 )
+from deepseek_search_core.components import Loader
+from deepseek_search_core.components.sync import SyncTarget
 from deepseek_search_core.testing import Reply
 from langchain_deepseek_search import DeepSeekSearchLoader
 from llama_index_deepseek_search import DeepSeekSearchReader
@@ -408,3 +410,23 @@ async def test_an_index_without_vectors_is_synced_too(new_job):
     new_job.vendor.add_page(A, "a3")
     await DeepSeekSearchReader([A, B]).async_sync(index, state=new_job.state)
     assert sorted(each.text for each in index.as_retriever().retrieve("a")) == ["a3", "b1\n\nb2"]
+
+
+async def test_the_callers_loop_gets_a_turn_between_pages(fast_vendor, tmp_path):
+    class Target(SyncTarget):
+        """Its async methods never wait, like those of a store in memory."""
+
+        split = add = find = delete = None
+
+        async def asplit(self, record):
+            turns.append(asyncio.create_task(asyncio.sleep(0)))
+            return {}
+
+    def note(_url):
+        had_turn.append(len(turns) < 3 or turns[-3].done())
+        return {}
+
+    turns, had_turn = [], []
+    loader = Loader(urls=urls(10), extra_metadata=note)
+    assert len((await loader.async_sync(Target(), state=tmp_path / "state.db")).added) == 10
+    assert had_turn == [True] * 10

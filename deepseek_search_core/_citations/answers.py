@@ -116,16 +116,11 @@ def _cites_without_spaces(
     answer: str, found: Sequence[Mention], known: Mapping[str, Sequence[Source]]
 ) -> bool:
     """Whether this answer's `word[1]` is a citation, and not code. A model keeps to one style."""
-    if any(answer.endswith(" ", 0, each.start) for each in found):
-        return False
-    closing = [
-        (mention.labels[0], claim)
-        for mention, claim in zip(found, _claims(answer, found), strict=True)
-        if _CLOSES_A_SENTENCE.match(answer, mention.end)
-    ]
-    return any(
-        best_quote((text for text, _ in known.get(label, ())), [claim])
-        for label, claim in closing[:_MAX_CLAIMS]
+    claimed = zip(found, _claims(answer, found), strict=True)
+    closing = [(it, claim) for it, claim in claimed if _CLOSES_A_SENTENCE.match(answer, it.end)]
+    return not any(answer.endswith(" ", 0, each.start) for each in found) and any(
+        best_quote((text for text, _ in known.get(mention.labels[0], ())), [claim])
+        for mention, claim in closing[:_MAX_CLAIMS]
     )
 
 

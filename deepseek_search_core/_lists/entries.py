@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import IntEnum
 from typing import Any
 from urllib.parse import urljoin
 
@@ -17,25 +16,16 @@ _BARE = re.compile(
     r"|\d{1,3}(?:\.\d{1,3}){3}|localhost)(?::\d+)?(?P<path>[/?#]|$)",
     re.IGNORECASE,
 )
-_LASTMOD = re.compile(r"last[ _-]?mod(?:ified)?", re.IGNORECASE)
 # A mistyped address, or a spreadsheet's error such as `#REF!`.
 _DAMAGED = re.compile(r"://|^#[A-Z]")
 
 
-class Rank(IntEnum):
-    """A list of a lower rank may name fewer pages than one above it that is missing tonight."""
-
-    LLMS_TXT = 0
-    GUESSED_SITEMAP = 1
-    NAMED = 2
+# A list of a lower rank may name fewer pages than one above it that is missing tonight.
+SECOND_BEST, GUESSED_SITEMAP, NAMED = range(3)
 
 
 class NotAListError(InvalidRequestError):
     """This is some other kind of thing, rather than a damaged list."""
-
-
-class NoUrlsError(InvalidRequestError):
-    """A list is sound, but empty."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,11 +33,6 @@ class Entry:
     url: str
     lastmod: str | None = None
     metadata: Mapping[str, Any] | None = None
-
-    @classmethod
-    def with_metadata(cls, url: str, metadata: Mapping[str, Any]) -> "Entry":
-        dates = (value for key, value in metadata.items() if _LASTMOD.fullmatch(key) and value)
-        return cls(url, next(map(str, dates), None), metadata)
 
 
 @dataclass
@@ -59,7 +44,7 @@ class UrlList:
     """Cells that are not URLs, and lists that could not be read."""
     whole: bool = True
     """False if a page may still belong although it is not here."""
-    rank: Rank = Rank.NAMED
+    rank: int = NAMED
 
     def extend(self, other: "UrlList") -> None:
         self.entries += other.entries
@@ -86,10 +71,7 @@ def has_scheme(text: str) -> bool:
 
 def starts_as_url(text: str) -> bool:
     """Whether text is meant as a web address. The client judges whether it is a good one."""
-    if has_scheme(text):
-        return True
-    bare = _BARE.match(unwrap(text))
-    if not bare:
-        return False
+    if not (bare := _BARE.match(unwrap(text))):
+        return has_scheme(text)
     # `.md` and `.py` are countries' domains too, but in a list they are nearly always files.
     return bool(bare["path"]) or not (is_file_name(bare[0]) or bare["ending"] in ("md", "py"))

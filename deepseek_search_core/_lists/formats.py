@@ -9,22 +9,16 @@ from typing import NoReturn
 
 from .._base.errors import InvalidRequestError
 from .._base.sanitize import one_line
-from .entries import NotAListError, NoUrlsError, UrlList, starts_as_url
-from .lines import read_lines
-from .markdown import read_markdown
-from .tables import read_table, table_delimiter
+from .entries import NotAListError, UrlList, starts_as_url
+from .prose import read_lines, read_markdown
+from .tables import read_table
 from .xml import read_xml
 
 MAX_BYTES = 50 * 1024 * 1024  # the sitemap protocol's own limit
 _MAX_MARKDOWN_CHARS = 5_000_000
 _MOST_BAD_LINES = 20
 
-_UNREAD = {
-    b"PK\x03\x04": "an Excel, Word or zip file",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word file",
-    b"%PDF": "a PDF",
-    b"{\\rtf": "rich text",
-}
+_DOCUMENTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"%PDF", b"{\\rtf")
 _HTML = re.compile(r"<(?:!doctype (?:html|netscape)|html|head|body)\b", re.IGNORECASE)
 _XML = re.compile(r"<\?xml|<(?:\w+:)?(?:urlset|sitemapindex|rss|RDF|feed)\b")
 _MARKDOWN_LINK = re.compile(r"\]\([^\s()]{1,2000}[\s()]|^\[[^\]\n]{1,200}\]: +\S", re.MULTILINE)
@@ -42,8 +36,8 @@ def read_list(data: bytes, name: str, base: str | None = None) -> UrlList:
     if bad and (not good or bad > max(_MOST_BAD_LINES, good)):
         first = next(iter(listed.failures.values()))
         raise NotAListError(f"{name} does not look like a list of URLs. {first}")
-    if not good:
-        raise NoUrlsError(f"No URLs were found in {name}. List one on each line.")
+    if not (good or base):  # on the web, one of a site's lists may well be empty
+        raise InvalidRequestError(f"No URLs were found in {name}. List one on each line.")
     return listed
 
 
@@ -55,12 +49,9 @@ def _decoded(data: bytes, name: str) -> str:
             raise InvalidRequestError(f"{name} is a damaged gzip file: {error}.") from None
     if len(data) > MAX_BYTES:
         raise InvalidRequestError(f"{name} is over 50 MB, the limit for one list. Split it.")
-    for start, kind in _UNREAD.items():
-        if data.startswith(start):
-            _refuse(name, kind)
     text = data.decode(json.detect_encoding(data), "replace")
-    if "\0" in text:
-        _refuse(name, "a binary file")
+    if data.startswith(_DOCUMENTS) or "\0" in text:
+        _refuse(name, "a PDF, an Excel or Word file or another binary file")
     return text
 
 
@@ -82,9 +73,7 @@ def _parsed(text: str, name: str, base: str | None) -> UrlList:
         if len(text) > _MAX_MARKDOWN_CHARS:
             raise InvalidRequestError(f"{name} is over 5 MB, the limit for Markdown. Split it.")
         return read_markdown(text, name, base)
-    if delimiter := table_delimiter(text, name):
-        return read_table(text, delimiter, name)
-    return read_lines(text, name)
+    return read_table(text, name) or read_lines(text, name)
 
 
 def _json_strings(text: str, name: str) -> list[str]:

@@ -1,23 +1,27 @@
-"""Find a site's pages in the lists that it publishes."""
+"""Get lists from where they are kept: a file, an address, or the places where a site has them."""
 
+import html
 import re
-from collections.abc import Iterable, Iterator
-from html.parser import HTMLParser
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
-from urllib.robotparser import RobotFileParser
 
 from .._base.errors import DeepSeekSearchError, InvalidRequestError, PageUnavailableError
 from .._base.urls import hit_url, host_of, shown_url
 from .._local.reader import Download, Reader
 from .._runtime.loop import in_thread
-from .entries import NotAListError, NoUrlsError, Rank, UrlList, resolved
+from .entries import GUESSED_SITEMAP, SECOND_BEST, NotAListError, UrlList, has_scheme, resolved
 from .formats import MAX_BYTES, read_list
 
 _MOST_SITEMAPS, _DEEPEST_INDEX = 500, 3
 _SECONDS = 60
-_USUAL_SITEMAPS = ("sitemap.xml", "sitemap_index.xml", "sitemap.xml.gz")
-_USUAL_FEEDS = ("feed", "feed.xml", "rss.xml", "atom.xml", "index.xml")
+_SITEMAPS = ("sitemap.xml", "sitemap_index.xml", "sitemap.xml.gz")
+_FEEDS = ("feed", "feed.xml", "rss.xml", "atom.xml", "index.xml")
+_USUAL_LISTS = (GUESSED_SITEMAP, _SITEMAPS), (SECOND_BEST, ["llms.txt"]), (SECOND_BEST, _FEEDS)
 _LIST_ADDRESS = re.compile(r"(?:\.xml|\.xml\.gz|\.rss|\.atom|/llms\.txt)$")
+_ROBOTS_SITEMAP = re.compile(r"^[ \t]*sitemap[ \t]*:[ \t]*([^\s#]+)", re.IGNORECASE | re.MULTILINE)
+_FEED_LINK = re.compile(r"""<link(?=[^<>]*(?:rss|atom)\+xml)[^<>]*\shref=["']?([^\s"'<>]+)""", re.I)
 
 
 class SiteLists:
@@ -42,29 +46,30 @@ class SiteLists:
         steps = self._path.split("/")
         folders = [f"{origin}{'/'.join(steps[:end])}/" for end in range(len(steps), 0, -1)]
 
-        named = await self._robots_sitemaps(f"{origin}/robots.txt")
+        named = await self._links(f"{origin}/robots.txt", _ROBOTS_SITEMAP)
         listed = await self.follow(UrlList(sitemaps=named))
-        if not listed.entries:
-            listed.rank = Rank.GUESSED_SITEMAP
-            sitemaps = [folder + name for folder in folders for name in _USUAL_SITEMAPS]
-            listed.extend(await self._first(sitemaps))
-        if not listed.entries:
-            listed.rank = Rank.LLMS_TXT
-            listed.extend(await self._first(f"{folder}llms.txt" for folder in folders))
-        if not listed.entries:
-            feeds = [folder + name for folder in folders for name in _USUAL_FEEDS]
-            listed.extend(await self._first([*await self._linked_feeds(site), *feeds]))
-        return self._checked(site, listed)
+        for rank, names in _USUAL_LISTS:
+            if not listed.entries:
+                listed.rank = rank
+                linked = await self._links(site, _FEED_LINK) if names is _FEEDS else []
+                guesses = [folder + name for folder in folders for name in names]
+                listed.extend(await self._first([*map(html.unescape, linked[:5]), *guesses]))
+        return self._checked(site, listed, "It has no sitemap, llms.txt or feed")
 
-    async def read(self, url: str) -> UrlList:
-        """The pages in the one list at this address."""
-        listed = await self.follow(UrlList(sitemaps=[url]))
-        if listed.entries or listed.failures or self._elsewhere:
-            return self._checked(url, listed)
-        raise NoUrlsError(f"No URLs were found in {shown_url(url)}.")
+    async def read(self, source: str | bytes) -> UrlList:
+        """The pages in one list, given as its address, its path or its bytes."""
+        if isinstance(source, str) and has_scheme(source):
+            listed = await self.follow(UrlList(sitemaps=[source]))
+            return self._checked(source, listed, "No URLs were found there")
+        return await self.follow(await in_thread(lambda: _read_file(source)))
 
     async def follow(self, listed: UrlList, depth: int = 0) -> UrlList:
         """Add the pages of the sitemaps that a list names. One that fails is among the failures."""
+        if len(self._pages) > self._max_pages:
+            raise InvalidRequestError(
+                f"The site lists more than {self._max_pages:,} pages, so none was fetched. "
+                "Give a longer path, or raise max_pages."
+            )
         waiting = [url for url in dict.fromkeys(listed.sitemaps) if url not in self._seen]
         self._seen.update(waiting)
         if len(self._seen) > _MOST_SITEMAPS or (waiting and depth > _DEEPEST_INDEX):
@@ -78,49 +83,36 @@ class SiteLists:
             except DeepSeekSearchError as error:
                 listed.extend(UrlList(failures={url: error}, whole=False))
             else:
-                listed.extend(await self.follow(await self._in_scope(child), depth + 1))
+                listed.extend(await self.follow(child, depth + 1))
         return listed
 
-    def _checked(self, site: str, listed: UrlList) -> UrlList:
+    def _checked(self, url: str, listed: UrlList, reason: str) -> UrlList:
         if listed.entries:
             return listed
-        if listed.failures:
-            raise next(iter(listed.failures.values()))
-        found = (
-            f"Its lists name only other pages, such as {shown_url(self._elsewhere)}."
-            if self._elsewhere
-            else "It has no sitemap, llms.txt or feed, and links are not followed."
-        )
-        raise InvalidRequestError(
-            f"Found no list of the pages under {shown_url(site)}. {found} List the URLs yourself."
+        if self._elsewhere:
+            reason = f"Its lists name only other pages, such as {shown_url(self._elsewhere)}"
+        raise next(iter(listed.failures.values()), None) or InvalidRequestError(
+            f"Found no pages for {shown_url(url)}. {reason}, and links are not followed."
         )
 
     async def _first(self, guesses: Iterable[str]) -> UrlList:
         for url in dict.fromkeys(guesses):
-            if url in self._seen or not (download := await self._if_there(url)):
-                continue
-            try:
-                listed = await self._parse(download)
-            except NotAListError:
-                continue  # many sites answer any address with a page of their own
-            listed = await self.follow(await self._in_scope(listed), 1)
-            if listed.entries or listed.failures:
-                return listed
+            if url not in self._seen and (download := await self._if_there(url)):
+                with suppress(NotAListError):  # many sites answer any address with a page
+                    listed = await self.follow(await self._parse(download), 1)
+                    if listed.entries or listed.failures:
+                        return listed
         return UrlList()
 
-    async def _robots_sitemaps(self, url: str) -> list[str]:
+    async def _links(self, url: str, pattern: re.Pattern[str]) -> list[str]:
         if not (download := await self._if_there(url)):
             return []
-        self._hosts.add(_host(download.url))  # the site may have moved
-        robots = RobotFileParser()
-        robots.parse(download.body.decode("utf-8-sig", "replace").splitlines())
-        return [resolved(each, download.url) for each in robots.site_maps() or []]
-
-    async def _linked_feeds(self, site: str) -> Iterator[str]:
-        links = _FeedLinks()
-        if download := await self._if_there(site):
-            links.feed(download.body[:200_000].decode("utf-8", "replace"))
-        return (resolved(each, download.url if download else site) for each in links.found[:5])
+        if pattern is _ROBOTS_SITEMAP:
+            self._hosts.add(_host(download.url))  # the site may have moved
+        found = await in_thread(
+            lambda: pattern.findall(download.body.decode("utf-8-sig", "replace"))
+        )
+        return [resolved(each, download.url) for each in found]
 
     async def _if_there(self, url: str) -> Download | None:
         """Only a clear "no" counts: taking an outage for it would switch to a shorter list."""
@@ -135,48 +127,34 @@ class SiteLists:
         return await self._reader.read(url, max_bytes=MAX_BYTES, seconds=_SECONDS)
 
     async def _parse(self, download: Download) -> UrlList:
-        name = shown_url(download.url)
         if not download.body.strip():
-            raise NotAListError(f"{name} is empty.")
-        try:
-            return await in_thread(lambda: read_list(download.body, name, download.url))
-        except NoUrlsError:
-            return UrlList()
+            raise NotAListError(f"{shown_url(download.url)} is empty.")
+        return await in_thread(lambda: self._in_scope(download))
 
-    async def _in_scope(self, listed: UrlList) -> UrlList:
+    def _in_scope(self, download: Download) -> UrlList:
+        listed = read_list(download.body, shown_url(download.url), download.url)
         entries = listed.entries
-        if self._hosts:
-            listed.entries = await in_thread(
-                lambda: [it for it in entries if self._is_under(it.url)]
-            )
+        listed.entries = [it for it in entries if not self._hosts or self._is_under(it.url)]
         if entries and not listed.entries:
             self._elsewhere = self._elsewhere or entries[0].url
         self._pages.update(entry.url for entry in listed.entries)
-        if len(self._pages) > self._max_pages:
-            raise InvalidRequestError(
-                f"The site lists more than {self._max_pages:,} pages, so none was fetched. "
-                "Give a longer path, or raise max_pages."
-            )
         return listed
 
     def _is_under(self, url: str) -> bool:
         if not hit_url(url) or _host(url) not in self._hosts:
             return False
-        path = unquote(urlsplit(url).path)
-        return path in (f"{self._path}.md", f"{self._path}.html") or f"{path}/".startswith(
-            f"{self._path}/"
-        )
+        path, own = unquote(urlsplit(url).path), self._path
+        return path in (f"{own}.md", f"{own}.html") or f"{path}/".startswith(f"{own}/")
 
 
-class _FeedLinks(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.found: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        link = dict(attrs)
-        if tag == "link" and link.get("type") in ("application/rss+xml", "application/atom+xml"):
-            self.found.append(link.get("href") or "")
+def _read_file(file: str | bytes) -> UrlList:
+    if isinstance(file, bytes):
+        return read_list(file, "the list")
+    try:
+        with Path(file).expanduser().open("rb") as stream:
+            return read_list(stream.read(MAX_BYTES + 1), Path(file).name)
+    except OSError as error:
+        raise InvalidRequestError(f"Cannot read {file}: {error.strerror}.") from None
 
 
 def _host(url: str) -> str:

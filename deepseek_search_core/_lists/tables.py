@@ -4,11 +4,12 @@ import csv
 import io
 import re
 from collections import Counter
+from itertools import takewhile
 
 from .._base.errors import InvalidRequestError
 from .._base.sanitize import one_line, unwrap
 from .entries import Entry, UrlList, has_scheme, starts_as_url
-from .lines import urls_in
+from .prose import urls_in
 
 _Row = tuple[int, list[str]]
 
@@ -19,16 +20,14 @@ _URL_NAME = re.compile(r"urls?|links?|address|loc|href|网址|链接", re.IGNORE
 _REST_OF_URL = re.compile(r"[_%+]|-?\d+\.\d|\S*[/=]")
 
 
-def table_delimiter(text: str, name: str) -> str | None:
-    """The character between the columns, or None if the text is not a table."""
-    sample = text[:_SAMPLE_CHARS]
-    scores = {each: _score(_rows(sample, each, name), each, name) for each in _DELIMITERS}
-    best = max(scores, key=scores.__getitem__)
-    return best if scores[best] else None
-
-
-def read_table(text: str, delimiter: str, name: str) -> UrlList:
-    header, rows = _split_header(_rows(text, delimiter, name, strict=True))
+def read_table(text: str, name: str) -> UrlList | None:
+    """None if the text is not a table."""
+    delimiter = max(_DELIMITERS, key=lambda each: _score(text[:_SAMPLE_CHARS], each, name))
+    if not _score(text[:_SAMPLE_CHARS], delimiter, name):
+        return None
+    header, rows = _split_header(_rows(text, delimiter, name))
+    if rows and text.count('"') % 2 and "\n" in rows[-1][1][-1]:
+        raise InvalidRequestError(f"A quotation mark in {name} is never closed.")
     width = len(header) or max(len(cells) for _, cells in rows)
     names = _column_names(header or [""] * width)
     column = _url_column(names, rows, name)
@@ -46,7 +45,7 @@ def read_table(text: str, delimiter: str, name: str) -> UrlList:
             listed.whole = False
         elif urls := urls_in(cells[column]):
             metadata = {names[at]: cells[at] for at in kept}
-            listed.entries += (Entry.with_metadata(url, metadata) for url in urls)
+            listed.entries += (Entry(url, metadata=metadata) for url in urls)
         elif cells[column]:
             listed.refuse(place, cells[column])
         else:
@@ -54,7 +53,7 @@ def read_table(text: str, delimiter: str, name: str) -> UrlList:
     return listed
 
 
-def _rows(text: str, delimiter: str, name: str, *, strict: bool = False) -> list[_Row]:
+def _rows(text: str, delimiter: str, name: str) -> list[_Row]:
     """The rows that are not empty, rules or comments, each with its line number."""
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -65,17 +64,13 @@ def _rows(text: str, delimiter: str, name: str, *, strict: bool = False) -> list
             if "".join(cells).strip("-:") and not re.match(r"#\s+\S|#https?:|```", cells[0]):
                 rows.append((reader.line_num, cells))
     except csv.Error as error:
-        raise InvalidRequestError(
-            f"Cannot read line {reader.line_num} of {name}: {error}."
-        ) from None
-    if strict and rows and text.count('"') % 2 and "\n" in rows[-1][1][-1]:
-        raise InvalidRequestError(f"A quotation mark in {name} is never closed.")
+        raise InvalidRequestError(f"Line {reader.line_num} of {name}: {error}.") from None
     return rows
 
 
-def _score(rows: list[_Row], delimiter: str, name: str) -> int:
+def _score(sample: str, delimiter: str, name: str) -> int:
     """How many rows bear this delimiter out. 0 if it is only part of URLs, or of notes."""
-    header, body = _split_header(rows)
+    header, body = _split_header(rows := _rows(sample, delimiter, name))
     body = [row for row in body if any(map(starts_as_url, row[1]))]
     clean = [cells for _, cells in body if len(cells) > 1 and any(map(_is_only_url, cells))]
     if len(header) > 1 and (_is_named(header) or (clean and len(clean) * 2 >= len(body))):
@@ -89,11 +84,10 @@ def _score(rows: list[_Row], delimiter: str, name: str) -> int:
         return 0
     plain = all(re.fullmatch(r"\S+", cell) for cell in others)
     if plain and delimiter != "\t" and all(starts_as_url(cells[0]) for cells in clean):
-        if all("?" in cells[0] for cells in clean):
+        is_csv = name.lower().endswith(".csv")
+        if all("?" in cells[0] for cells in clean) or (len(clean) == 1 and not is_csv):
             return 0
-        if not name.lower().endswith(".csv"):
-            if len(clean) == 1:
-                return 0
+        if not is_csv:
             raise InvalidRequestError(
                 f'In {name}, "{one_line(delimiter.join(clean[0]), 80)}" may be a URL or a '
                 "table's row. Give a table a header, or put each URL in double quotes."
@@ -111,14 +105,11 @@ def _is_named(cells: list[str]) -> bool:
 
 def _split_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
     """The header, if there is one, and the rows after it. Titles above it are dropped."""
-    first = next(
-        (at for at, (_, cells) in enumerate(rows) if any(map(starts_as_url, cells))), len(rows)
-    )
-    above = [cells for _, cells in rows[:first]]
+    above = list(takewhile(lambda it: not any(map(starts_as_url, it)), (row[1] for row in rows)))
     # Below the header there may be rows without a URL, so of equals the first is taken.
     header = max(above, key=lambda cells: (_is_named(cells), sum(map(bool, cells))), default=[])
     if sum(map(bool, header)) < 2 and not _is_named(header):
-        return [], rows[first:]
+        return [], rows[len(above) :]
     return header, rows[above.index(header) + 1 :]
 
 
@@ -138,15 +129,9 @@ def _url_column(names: list[str], rows: list[_Row], name: str) -> int:
     certain = Counter(at for at, cell in cells if has_scheme(cell))
     # A note that links somewhere does not make its column a rival.
     common = [at for at in possible if possible[at] * 2 > max(possible.values())]
-    for columns in (
-        [at for at in possible or range(len(names)) if _URL_NAME.fullmatch(names[at])],
-        [at for at in common if certain[at]],
-        common,
-    ):
-        if len(columns) == 1:
-            return columns[0]
-        if columns:
-            break
+    named = [at for at in possible or range(len(names)) if _URL_NAME.fullmatch(names[at])]
+    if len(columns := named or [at for at in common if certain[at]] or common) == 1:
+        return columns[0]
     rivals = ", ".join(f'"{one_line(names[at], 40)}"' for at in sorted(columns)[:5]) or "none"
     raise InvalidRequestError(
         f'{name} has no clear URL column (candidates: {rivals}). Name just one of them "url".'

@@ -1,18 +1,17 @@
 """One load, from its first request to its last error."""
 
-from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import aclosing, contextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import aclosing, closing, contextmanager, suppress
+from itertools import islice
 from typing import Any
 
 from .._base.errors import DeepSeekSearchError, IncompleteLoadError
 from .._base.sanitize import one_line
 from .._base.urls import shown_url
 from .._documents.records import Record
-from .._engine.outages import LoadJob
 from .._engine.runner import run_job
-from .inputs import Inputs, read_inputs
+from .._runtime.loop import iterate
 from .options import LoaderOptions
-from .progress import Progress
 from .sources import Hit, Sources, new_hits
 
 Outcome = tuple[str, str, Record | DeepSeekSearchError]
@@ -22,33 +21,41 @@ _QUERIES_AT_ONCE = 200
 _FAILURES_NAMED = 5
 
 
-class Load:
-    """`outcomes` runs on a loop. The rest, with users' callbacks, runs in the caller's thread."""
+class Load(Sources):
+    """`_outcomes` runs on a loop. The rest, with users' callbacks, runs in the caller's thread."""
 
-    def __init__(
-        self, options: LoaderOptions, convert: Callable[[Record], Any], *, lazy: bool
-    ) -> None:
-        self._options, self._convert, self._lazy = options, convert, lazy
-        self._job, self._inputs, self._sources = LoadJob(), Inputs(), Sources(options)
-        self._progress = Progress(options)
-        self.failures = self._progress.failures
+    def __init__(self, options: LoaderOptions, convert: Callable[..., Any], lazy: bool) -> None:
+        super().__init__(options)
+        self._convert, self._lazy = convert, lazy
         self._arrived: dict[str, Record] = {}
         """Pages that wait for their turn, by key."""
         self._documents: list[Any] = []
         """Those that the caller will not have if the load ends in an error."""
         self._callback_error: Exception | None = None
 
+    def __iter__(self) -> Iterator[Any]:
+        with self._running(), closing(iterate(self._outcomes())) as outcomes:
+            for outcome in outcomes:
+                yield from self._take(*outcome)
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        with self._running():
+            async with aclosing(self._outcomes()) as outcomes:
+                async for outcome in outcomes:
+                    for document in self._take(*outcome):
+                        yield document
+
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def _running(self) -> Iterator[None]:
         """Show the progress, and end with the right error, which carries what was paid for."""
         try:
             yield
             if self._callback_error:
                 raise self._callback_error
-            if self.failures and self._options.raise_on_error:
+            if self.failures and self.options.raise_on_error:
                 raise self._incomplete()
         except (Exception, KeyboardInterrupt) as error:
-            self._job.stop()
+            self.job.stop()
             for key, record in list(self._arrived.items()):
                 with suppress(Exception):  # the first error is the one to report
                     self._documents.append(self._document(key, record))
@@ -56,79 +63,62 @@ class Load:
                 error.documents = self._documents  # type: ignore[union-attr]
             raise
         finally:
-            self._progress.close()
+            self.close()
 
-    async def outcomes(self) -> AsyncGenerator[Outcome, None]:
-        self._inputs = await read_inputs(self._options)
-        entries, loaded = self._inputs.entries, set()
-        self._progress.expect(len(entries) + len(self._inputs.failures))
-        for name, error in self._inputs.failures.items():
+    async def _outcomes(self) -> AsyncGenerator[Outcome, None]:
+        listed, loaded = await self.read_lists(), set()
+        self.expect(len(self.entries) + len(listed.failures))
+        for name, error in listed.failures.items():
             yield "", name, error
-        async with aclosing(run_job(self._page, entries, self._job, lazy=self._lazy)) as pages:
+        async with aclosing(run_job(self._page, self.entries, self.job, lazy=self._lazy)) as pages:
             async for key, outcome in pages:
                 if isinstance(outcome, Record):
                     loaded.add(key)
-                yield key, entries[key].url, outcome
+                yield key, self.entries[key].url, outcome
 
-        queries = list(dict.fromkeys(self._options.queries or []))
-        step = _QUERIES_AT_ONCE if self._lazy else len(queries) or 1
-        for start in range(0, len(queries), step):
-            async with aclosing(self._hits(queries[start : start + step], loaded)) as hits:
-                async for each in hits:
-                    yield each
+        queries = iter(dict.fromkeys(self.options.queries or []))
+        while batch := list(islice(queries, _QUERIES_AT_ONCE if self._lazy else None)):
+            hits = []
+            async with aclosing(run_job(self.search, batch, self.job)) as searches:
+                async for query, results in searches:
+                    if isinstance(results, DeepSeekSearchError):
+                        yield "", query, results
+                        continue
+                    for hit in new_hits(results, loaded):
+                        hits.append(hit)
+                        if not self.needs_fetch(hit):
+                            await self._hit(hit)  # it is paid for, even if the job now stops
+            async with aclosing(run_job(self._hit, hits, self.job, lazy=self._lazy)) as records:
+                async for hit, outcome in records:
+                    yield hit.key, hit.result.url, outcome
 
-    def take(self, outcome: Outcome) -> list[Any]:
+    def _take(self, key: str, name: str, result: Record | DeepSeekSearchError) -> list[Any]:
         """The documents to hand over now."""
-        key, name, result = outcome
-        self._progress.count(name, result)
+        self.count(name, result)
         if isinstance(result, DeepSeekSearchError):
             return []
-        self._arrived.pop(key, None)
+        del self._arrived[key]
         document = self._document(key, result)
         if self._callback_error or not self._lazy:
             self._documents.append(document)
         return [] if self._callback_error else [document]
 
     def _document(self, key: str, record: Record) -> Any:
-        record = self._sources.finished(record, key, self._inputs)
+        record = self.finished(key, record)
         try:
-            record = self._sources.with_extra(record)
+            record = self.with_extra(record)
         except Exception as error:
             self._callback_error = self._callback_error or error
-            self._job.stop()
+            self.job.stop()
         return self._convert(record)
 
     async def _page(self, key: str) -> Record:
-        self._arrived[key] = record = await self._sources.page(self._inputs.entries[key].url)
+        self._arrived[key] = record = await self.page(self.entries[key].url)
         return record
 
     async def _hit(self, hit: Hit) -> Record:
-        self._arrived[hit.key] = record = await self._sources.hit(hit)
+        self._arrived[hit.key] = record = self._arrived.get(hit.key) or await self.hit(hit)
         return record
-
-    async def _hits(self, queries: list[str], loaded: set[str]) -> AsyncGenerator[Outcome, None]:
-        waiting: dict[Hit, None] = {}
-        sources, fatal = self._sources, None
-        try:
-            async with aclosing(run_job(sources.search, queries, self._job)) as searches:
-                async for query, results in searches:
-                    if isinstance(results, DeepSeekSearchError):
-                        yield "", query, results
-                    else:
-                        waiting |= dict.fromkeys(new_hits(results, loaded))
-            reading = run_job(self._hit, list(waiting), self._job, lazy=self._lazy)
-            async with aclosing(reading) as records:
-                async for hit, outcome in records:
-                    del waiting[hit]
-                    yield hit.key, hit.result.url, outcome
-        except DeepSeekSearchError as error:
-            fatal = error
-        # The job has stopped, but the text that came with these searches is paid for.
-        for hit in waiting:
-            if not sources.needs_fetch(hit):
-                yield hit.key, hit.result.url, await sources.hit(hit)
-        if fatal:
-            raise fatal
 
     def _incomplete(self) -> IncompleteLoadError:
         names = [shown_url(name) for name in list(self.failures)[:_FAILURES_NAMED]]

@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from .._base.urls import is_file_name, url_list
 from .._base.validation import as_list
-from .._client import DeepSeekSearchClient
-from .._documents.keywords import LoaderKeywords
 from .._documents.options import Options
 from .._request.options import ResultCount
 
@@ -71,13 +69,3 @@ class LoaderOptions(Options):
     """Show a progress bar on standard error."""
     extra_metadata: Callable[[str], Mapping[str, Any]] | None = Field(default=None, exclude=True)
     """Called with each document's URL; what it returns is added to the metadata."""
-
-    if TYPE_CHECKING:
-
-        def __init__(
-            self,
-            *,
-            client: DeepSeekSearchClient | None = None,
-            urls: Urls | None = None,
-            **options: Unpack[LoaderKeywords],
-        ) -> None: ...

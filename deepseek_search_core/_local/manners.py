@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from dataclasses import dataclass, field
 from urllib.parse import urljoin
 
 from cachetools import TTLCache
@@ -22,23 +21,17 @@ _PARSED_ROBOTS_BYTES = 512 * 1024  # RFC 9309 asks for at least 500 KiB
 _ROBOTS_SECONDS = 3600
 
 
-@dataclass
-class _Host:
-    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    crawl_delay: float = 0
-    last_request: float = -math.inf
-
-
 class Manners:
     """Use it on the private loop."""
 
     def __init__(self) -> None:
         self._robots: TTLCache[object, asyncio.Task[Protego]] = TTLCache(256, _ROBOTS_SECONDS)
-        self._hosts: TTLCache[str, _Host] = TTLCache(10_000, _ROBOTS_SECONDS)
+        self._delays: TTLCache[str, float] = TTLCache(10_000, _ROBOTS_SECONDS)
+        self._last_requests: TTLCache[str, float] = TTLCache(10_000, _ROBOTS_SECONDS)
 
     def crawl_delay(self, host: str) -> float:
         """The seconds that a host has asked for between requests, as far as is known."""
-        return known.crawl_delay if (known := self._hosts.get(host)) else 0
+        return self._delays.get(host, 0)
 
     async def check(self, reader: Reader, url: str) -> None:
         """Raise unless the site's robots.txt allows this URL."""
@@ -48,19 +41,14 @@ class Manners:
         if (delay := rules.crawl_delay(USER_AGENT) or 0) > MAX_CRAWL_DELAY:
             reason = f"the site's robots.txt asks for over {MAX_CRAWL_DELAY} s between requests"
             raise PageUnavailableError(cannot_read(url, reason))
-        self._host(host_of(url)).crawl_delay = delay
+        self._delays[host_of(url)] = delay
 
-    async def wait_turn(self, name: str, least_gap: float) -> None:
+    async def wait_turn(self, host: str, least_gap: float) -> None:
         """The engine's queue paces calls, but not redirects, nor calls held up by robots.txt."""
-        host = self._host(name)
-        async with host.lock:
-            gap = max(least_gap, host.crawl_delay)
-            await asyncio.sleep(host.last_request + gap - time.monotonic())
-            host.last_request = time.monotonic()
-
-    def _host(self, name: str) -> _Host:
-        host = self._hosts[name] = self._hosts.get(name) or _Host()
-        return host
+        gap, lasts = max(least_gap, self.crawl_delay(host)), self._last_requests
+        while (now := time.monotonic()) < (turn := lasts.get(host, -math.inf) + gap):  # noqa: ASYNC110
+            await asyncio.sleep(turn - now)  # another call may take that turn first
+        lasts[host] = now
 
     async def _rules(self, reader: Reader, url: str) -> Protego:
         def forget_a_failure(task: asyncio.Task[Protego]) -> None:

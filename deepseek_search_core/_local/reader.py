@@ -145,16 +145,12 @@ async def _ask_at(
 ) -> httpx.Response:
     """Connect to the very addresses that were checked: a second look-up could give others."""
 
+    headers = {"Host": url.netloc.decode(), **_HEADERS}
+    name = url.raw_host.decode().removesuffix(".")
+
     async def ask(address: str, connect_seconds: float | None) -> httpx.Response:
-        request = httpx.Request(
-            "GET",
-            url.copy_with(host=address),
-            headers={"Host": url.netloc.decode(), **_HEADERS},
-            extensions={
-                "sni_hostname": url.raw_host.decode().removesuffix("."),
-                "timeout": {"connect": connect_seconds},
-            },
-        )
+        request = httpx.Request("GET", url.copy_with(host=address), headers=headers)
+        request.extensions = {"sni_hostname": name, "timeout": {"connect": connect_seconds}}
         return await transport.handle_async_request(request)
 
     # IPv4 first, since a broken IPv6 route is the commoner fault.

@@ -1,6 +1,7 @@
 """Lets a procedure that calls users' objects be written once, for sync and async callers."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import aclosing, closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -34,6 +35,14 @@ class Calls:
             async with aclosing(stream):
                 async for item in stream:
                     yield item
+                    await asyncio.sleep(0)
+
+    async def paced(self, items: Iterable[T]) -> AsyncIterator[T]:
+        """Go through many items, and let the caller's loop do its other work between them."""
+        for item in items:
+            yield item
+            if not self.blocking:
+                await asyncio.sleep(0)
 
 
 def complete(procedure: Coroutine[Any, Any, T]) -> T:

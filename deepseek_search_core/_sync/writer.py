@@ -8,9 +8,10 @@ import hashlib
 import json
 import time
 import uuid
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
 
 from .._base.errors import DeepSeekSearchError
 from .._base.sanitize import one_line
@@ -19,6 +20,9 @@ from .._runtime.either import Calls
 from .state import Copy, PageState, State
 from .target import SyncTarget, settings_of
 
+Finish = Callable[[str, Record], Record]
+"""From a page's key and its stored record to the record to write."""
+
 _PAGES_AT_ONCE, _CHUNKS_AT_ONCE, _IDS_AT_ONCE = 64, 256, 500
 _FAILURES_IN_A_ROW = 5
 _REFUSED = ""
@@ -26,8 +30,7 @@ _REFUSED = ""
 _RETIRED_SECONDS = 30 * 24 * 3600
 
 
-@dataclass(frozen=True)
-class _Write:
+class _Write(NamedTuple):
     page: PageState
     fingerprint: str
     outcome: str
@@ -36,44 +39,37 @@ class _Write:
 
 
 class Writer:
-    def __init__(self, state: State, target: SyncTarget[Any], calls: Calls) -> None:
-        self._state, self._target, self._calls = state, target, calls
+    def __init__(self, state: State, target: SyncTarget[Any], calls: Calls, finish: Finish) -> None:
+        self._state, self._target, self._calls, self._finish = state, target, calls, finish
         self._settings = [settings_of(splitter) for splitter in target.splitters]
         self._batch: list[_Write] = []
         self._failed_in_a_row = 0
         self.failures: dict[str, DeepSeekSearchError] = {}
 
     async def clear_retired(self) -> None:
-        await self._delete(list(self._state.retired_copies()))
+        await self._delete([it async for it in self._calls.paced(self._state.retired_copies())])
         self._state.forget_copies(retired_before=time.time() - _RETIRED_SECONDS)
 
-    async def write(
-        self, keys: Sequence[str], finish: Callable[[str, Record], Record], *, restore: bool
-    ) -> None:
+    async def write(self, keys: Iterable[str], *, restore: bool) -> None:
         """Write pages that are new or changed, and with `restore` those that the target lacks."""
-        for start in range(0, len(keys), _PAGES_AT_ONCE):
-            group = keys[start : start + _PAGES_AT_ONCE]
+        async for group in self._calls.paced(_groups(keys, _PAGES_AT_ONCE)):
             pages = list(filter(None, map(self._state.page, group)))
             copies = {page.key: self._state.copy(page.copy) for page in pages if page.copy}
             found = await self._find(copies.values())
-            for page in pages:
-                stored = self._state.record(page.key)
-                record = finish(page.key, stored)
+            async for page in self._calls.paced(pages):
+                record = self._finish(page.key, stored := self._state.record(page.key))
                 fingerprint = self._fingerprint(record, stored)
-                if page.copy and not found.issuperset(copies[page.key].chunk_ids):
-                    if restore:
-                        await self._queue(page, record, fingerprint, "added")
-                elif fingerprint != page.fingerprint:
-                    await self._queue(
-                        page, record, fingerprint, "changed" if page.copy else "added"
-                    )
+                is_lost = page.copy and not found.issuperset(copies[page.key].chunk_ids)
+                if restore if is_lost else fingerprint != page.fingerprint:
+                    outcome = "added" if is_lost or not page.copy else "changed"
+                    await self._queue(page, record, fingerprint, outcome)
         await self._flush()
         if self.failures and not self._state.has_copies():
             raise next(iter(self.failures.values())).__cause__ or RuntimeError()
 
     async def remove(self, keys: Iterable[str]) -> None:
         old = []
-        for page in filter(None, map(self._state.page, keys)):
+        async for page in self._calls.paced(filter(None, map(self._state.page, keys))):
             self._state.forget(page.key)
             if page.copy:
                 old.append(self._retire(page.copy))
@@ -85,10 +81,8 @@ class Writer:
         """Scores and ranks are left out, unless the user has put other values in their place."""
         ours = {key: stored.metadata[key] for key in VOLATILE_KEYS & stored.metadata.keys()}
         kept = {key: it for key, it in record.metadata.items() if ours.get(key, ours) != it}
-        whole = json.dumps(
-            [record.id, record.text, kept, self._settings], sort_keys=True, default=str
-        )
-        return hashlib.sha256(whole.encode()).hexdigest()
+        whole = [record.id, record.text, kept, self._settings]
+        return hashlib.sha256(json.dumps(whole, sort_keys=True, default=str).encode()).hexdigest()
 
     async def _queue(self, page: PageState, record: Record, fingerprint: str, outcome: str) -> None:
         record, target = replace(record, id=str(uuid.uuid4())), self._target
@@ -113,7 +107,7 @@ class Writer:
     async def _add(self, batch: list[_Write]) -> Exception | None:
         state, target = self._state, self._target
         for write in batch:
-            state.save_copy(write.copy, retired=time.time())
+            state.save_copy(write.copy, retired=True)
         state.commit()
         try:
             if chunks := {id: chunk for write in batch for id, chunk in write.chunks.items()}:
@@ -123,8 +117,8 @@ class Writer:
             return error
         old = [self._retire(write.page.copy) for write in batch if write.page.copy]
         for write in batch:
-            state.save_copy(write.copy, retired=None)
-            state.save(replace(write.page, fingerprint=write.fingerprint, copy=write.copy.id))
+            state.save_copy(write.copy, retired=False)
+            state.save(write.page._replace(fingerprint=write.fingerprint, copy=write.copy.id))
             state.note_outcome(write.page, write.outcome)
         state.commit()
         self._failed_in_a_row = 0
@@ -134,7 +128,7 @@ class Writer:
     def _fail(self, page: PageState, error: Exception) -> None:
         # Pages that are refused every night must not pass for a broken store, and block the rest.
         self._failed_in_a_row += page.fingerprint != _REFUSED
-        self._state.save(replace(page, fingerprint=_REFUSED))
+        self._state.save(page._replace(fingerprint=_REFUSED))
         self._state.commit()
         if self._failed_in_a_row >= _FAILURES_IN_A_ROW:
             raise error  # it is the store or the embedding model, not the page
@@ -143,24 +137,23 @@ class Writer:
         self.failures[page.url] = failure
 
     def _retire(self, id: str) -> Copy:
-        copy = self._state.copy(id)
-        self._state.save_copy(copy, retired=time.time())
-        return copy
+        return self._state.save_copy(self._state.copy(id), retired=True)
 
-    async def _delete(self, copies: list[Copy]) -> None:
-        target = self._target
-        for start in range(0, len(copies), _PAGES_AT_ONCE):
-            group = copies[start : start + _PAGES_AT_ONCE]
+    async def _delete(self, copies: Iterable[Copy]) -> None:
+        async for group in self._calls.paced(_groups(copies, _PAGES_AT_ONCE)):
             found = await self._find(group)  # some stores refuse to delete what they lack
             left = [Copy(it.id, [id for id in it.chunk_ids if id in found]) for it in group]
             if left := [copy for copy in left if copy.chunk_ids]:
-                await self._calls.either(target.delete, target.adelete, left)
+                await self._calls.either(self._target.delete, self._target.adelete, left)
 
     async def _find(self, copies: Iterable[Copy]) -> set[str]:
-        ids, target = [id for copy in copies for id in copy.chunk_ids], self._target
         found: set[str] = set()
-        for start in range(0, len(ids), _IDS_AT_ONCE):
-            asked = ids[start : start + _IDS_AT_ONCE]
-            answer = await self._calls.either(target.find, target.afind, asked)
-            found.update(asked if answer is None else answer)
+        for ids in _groups((id for copy in copies for id in copy.chunk_ids), _IDS_AT_ONCE):
+            answer = await self._calls.either(self._target.find, self._target.afind, ids)
+            found.update(ids if answer is None else answer)
         return found
+
+
+def _groups(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, size)), [])
