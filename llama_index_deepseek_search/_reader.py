@@ -35,7 +35,7 @@ class DeepSeekSearchReader(LoaderOptions, BasePydanticReader):
         client: DeepSeekSearchClient | None = None,
         **options: Unpack[LoaderKeywords],
     ) -> None:
-        super().__init__(client=client, urls=urls, **options)  # type: ignore[arg-type]
+        super().__init__(client=client, urls=urls, **options)  # type: ignore[arg-type,misc]
 
     @classmethod
     def class_name(cls) -> str:

@@ -25,9 +25,10 @@ def read_table(text: str, name: str) -> UrlList | None:
     delimiter = max(_DELIMITERS, key=lambda each: _score(text[:_SAMPLE_CHARS], each, name))
     if not _score(text[:_SAMPLE_CHARS], delimiter, name):
         return None
-    header, rows = _split_header(_rows(text, delimiter, name))
+    rows = _rows(text, delimiter, name)
     if rows and text.count('"') % 2 and "\n" in rows[-1][1][-1]:
         raise InvalidRequestError(f"A quotation mark in {name} is never closed.")
+    header, rows = _split_header(rows)
     width = len(header) or max(len(cells) for _, cells in rows)
     names = _column_names(header or [""] * width)
     column = _url_column(names, rows, name)
