@@ -143,8 +143,7 @@ def mcp(
     require("mcp", "mcp")
     from deepseek_search_core.components import Toolkit
 
-    from ._mcp_http import serve_http
-    from ._mcp_server import SearchServer
+    from ._mcp_server import SearchServer, serve_http
 
     tools = Toolkit(**_options(context, "transport", "host", "port", "token", "text_only"))
     if transport == "stdio":

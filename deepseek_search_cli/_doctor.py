@@ -1,13 +1,11 @@
 """What `dsearch doctor` finds out about the set-up."""
 
 import os
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from importlib import metadata
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
@@ -32,8 +30,7 @@ _LIVE_QUERY = "Python programming language"
 _LIVE_URL = "https://example.com/"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     name: str
     text: str
     ok: bool = True
@@ -135,14 +132,8 @@ def _cache(settings: Settings) -> str:
         return "off"
     if not (path := settings.cache_path):
         return "in memory"
-    if not path.exists() or not path.stat().st_size:
-        return f"{path} will be created"
-    try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=1)) as database:
-            [(count,)] = database.execute("SELECT count(*) FROM answers")
-    except sqlite3.Error as error:
-        return f"{path} cannot be read now ({error}). If it is damaged, the next call replaces it"
-    return f"{path}: {count} answers, {path.stat().st_size / 1e6:.1f} MB"
+    size = path.stat().st_size if path.exists() else 0
+    return f"{path}: {size / 1e6:.2f} MB" if size else f"{path} will be created"
 
 
 def _redis(settings: Settings, live: bool) -> str:

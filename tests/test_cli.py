@@ -263,7 +263,7 @@ def test_doctor_shows_the_set_up_without_the_network_or_secrets(vendor, monkeypa
         "tavily, exa (from DEEPSEEK_SEARCH_FALLBACKS)",
         "100 (default)",
         "llama-index-core  0.",
-        "cache.db: 1 answers",
+        "cache.db: 0.",
         "--live checks it",
         "TAVILY_API_KEY is not set",
         "exa: configured",

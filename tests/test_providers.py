@@ -303,7 +303,6 @@ def test_a_fallback_gets_the_whole_question_where_it_takes_one(other, client_of)
         ("1个月前", 30),
         ("1 sec ago", 0),
         ("a few seconds ago", 0),
-        ("Last week", 7),
         ("Yesterday at 9:30 PM", 1),
         ("昨天 12:30", 1),
         ("两天前", 2),

@@ -1,6 +1,5 @@
 """Find the key, and decide where it may be sent."""
 
-import hashlib
 import os
 import traceback
 from collections.abc import Callable, Iterator
@@ -111,12 +110,6 @@ def checked_base_url(typed: str, source: str, *, carries_key: bool = True) -> st
     if carries_key and urlsplit(url).scheme != "https" and not is_loopback(host_of(url)):
         raise ConfigurationError(f"{source} must use https, or the key would travel in the clear.")
     return url.rstrip("/")
-
-
-def account_id(provider: str, base_url: str, key: SecretStr | None) -> str:
-    """Names an account in caches and in Redis without giving its key away."""
-    secret = key.get_secret_value() if key else ""
-    return hashlib.sha256(f"{provider}\n{base_url}\n{secret}".encode()).hexdigest()[:32]
 
 
 def _is_vendor(url: str) -> bool:

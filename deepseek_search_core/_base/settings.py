@@ -114,9 +114,6 @@ def read_settings(given: Mapping[str, Any], environment: Mapping[str, str]) -> S
     chain = {"providers", "fallbacks"}
     overridden = given.keys() | (chain if given.keys() & chain else set())
     inherited = {name: text for name, text in environment.items() if name not in overridden}
-    try:
-        validated(Settings, inherited, ConfigurationError)
-    except ConfigurationError as error:
-        name, _, problem = str(error).partition(":")
-        raise ConfigurationError(f"{variable_for(name)}:{problem}") from None
-    return validated(Settings, {**inherited, **given}, ConfigurationError)
+    source = {name: variable_for(name) for name in inherited}
+    values = {**inherited, **given}
+    return validated(Settings, values, ConfigurationError, lambda name: source.get(name, name))

@@ -17,8 +17,6 @@ _LIST_SEPARATOR = re.compile(r"[,;，、\r\n]")
 _QUOTED = r"""'[^']*+'|"[^"]*+"|“[^”]*+”|‘[^’]*+’"""
 _QUOTED_ITEMS = re.compile(rf"(?:(?:{_QUOTED})[\s,，、]*+)*+")
 _BARE_SEPARATOR = re.compile(r"[,，、](?=\s|https?://|[\w-]+\.[a-z])")
-# pydantic names the members of a union after their types and validators.
-_TYPE_NAME = re.compile(r".*[\[(].*|constrained-.*|none|str|int|float|bool|date|callable|[A-Z]\w*")
 
 
 def as_list(value: object, separator: re.Pattern[str] = _LIST_SEPARATOR) -> list[Any]:
@@ -52,32 +50,21 @@ def validated(
     build: Callable[..., T],
     values: Mapping[str, Any],
     error_type: type[DeepSeekSearchError] = InvalidRequestError,
+    shown_name: Callable[[str], str] = str,
 ) -> T:
     """Build a pydantic model, raising one of our errors in place of pydantic's."""
     try:
         return build(**values)
     except ValidationError as error:
-        problems = _describe(error)
-        if any(map(_is_misconfiguration, error.errors(include_input=False))):
-            error_type = ConfigurationError
+        problems = error.errors(include_input=False)
     # Raised out here because pydantic's error keeps its input, which may be a key.
-    raise error_type(one_line(problems, 400))
-
-
-def _is_misconfiguration(problem: Mapping[str, Any]) -> bool:
-    return isinstance(problem.get("ctx", {}).get("error"), ConfigurationError)
-
-
-def _describe(error: ValidationError) -> str:
-    """One problem for each field. The later ones are about the other types that it could have."""
-    problems: dict[str, str] = {}
-    for problem in error.errors(include_input=False):
-        name, *within = problem["loc"] or [""]
-        if problem["type"] == "extra_forbidden":
-            message = "no such option"
-        else:
-            message = re.sub(r"^Value error, | after validation", "", problem["msg"])
-        path = [name, *(part for part in within if not _TYPE_NAME.fullmatch(str(part)))]
-        field = ".".join(map(str, path))
-        problems.setdefault(str(name), f"{field}: {message}" if field else message)
-    return "; ".join(problems.values())
+    lines: dict[object, str] = {}
+    for problem in problems:
+        if isinstance(problem.get("ctx", {}).get("error"), ConfigurationError):
+            error_type = ConfigurationError
+        name = str(problem["loc"][0]) if problem["loc"] else ""
+        message = re.sub(r"^Value error, | after validation", "", problem["msg"])
+        message = "no such option" if problem["type"] == "extra_forbidden" else message
+        # One for each field. The later ones are about the other types that it could have.
+        lines.setdefault(name, f"{shown_name(name)}: {message}" if name else message)
+    raise error_type(one_line("; ".join(lines.values()), 400))

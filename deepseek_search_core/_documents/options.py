@@ -10,8 +10,7 @@ from .._base.credentials import hiding_secrets
 from .._base.errors import ConfigurationError, InvalidRequestError
 from .._base.validation import as_list, validated
 from .._client import DeepSeekSearchClient, default_client
-from .._request.options import SearchOptions
-from .._request.sites import Sites
+from .._request.options import SearchOptions, Sites
 
 
 class Options(SearchOptions):

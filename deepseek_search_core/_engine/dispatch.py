@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 from .._base.errors import DeepSeekSearchError
 from .._base.lifetimes import per_process, registry, token_of
 from .._base.settings import Settings
-from .._http.call import Answer, Call, Provider
+from .._http.call import Answer, Call, Http, Provider
 from .._http.network import Network
-from .._http.sender import Http
 from .cache import Cache, Store
 from .jobs import CallContext
 from .limiter import RateLimiter

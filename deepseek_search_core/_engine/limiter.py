@@ -15,8 +15,7 @@ from cachetools import TTLCache
 from .._base.errors import RateLimitError, logger
 from .._base.lifetimes import registry
 from .._base.settings import Settings
-from .._http.call import Call
-from .._http.sender import Failure
+from .._http.call import Call, Failure
 from .fair_queue import FairQueue
 from .jobs import CallContext, Job
 from .process import process

@@ -9,7 +9,7 @@ from functools import cache
 from pydantic import SecretStr
 
 from .._base.lifetimes import per_process
-from .._http.connections import ConnectionPool
+from .._http.network import ConnectionPool
 from .._runtime.loop import run
 from .cache import RecentHits, memory_cache
 from .cache_file import CacheFile

@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 
 from .._base.errors import ConfigurationError, DeadlineExceededError, InvalidRequestError, logger
 from .._base.models import Attempt
-from .._http.call import Answer, Call
-from .._http.sender import Failure, Http
+from .._http.call import Answer, Call, Failure, Http
 from .jobs import CallContext, JobStoppedError
 from .limiter import RateLimiter
 from .outages import NotSentError, Watch

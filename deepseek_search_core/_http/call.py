@@ -1,17 +1,160 @@
-"""One thing to ask of a provider, its answer, and what the engine needs of a provider."""
+"""One call to a provider: its request, how that is sent, and its answer or failure.
+
+Sending follows no redirect, has a size cap, and lets no secret into what comes out.
+"""
 
 import hashlib
-from dataclasses import dataclass
+import json
+import re
+import time
+import zlib
+from collections.abc import AsyncIterable, Mapping
+from contextlib import aclosing, nullcontext
+from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from pydantic import BaseModel
 
-from .._base.errors import DeepSeekSearchError
+from .._base.errors import DeepSeekSearchError, ServiceUnavailableError
 from .._base.models import Balance, Endpoint, Page, SearchResult
+from .._base.sanitize import one_line
 from .._base.urls import host_of
 from .._request.plan import Plan
-from .sender import Http, Request
+from .network import ConnectionPool, Network, client_over
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_RESPONSE_BYTES = 32 * 1024 * 1024
+
+_HEADERS = {
+    "Accept": "application/json",
+    # Only what can be decoded a bounded amount at a time.
+    "Accept-Encoding": "gzip",
+    "User-Agent": "deepseek-search-integrations",
+}
+_CERTIFICATE_ADVICE = (
+    "Its certificate is not trusted. If a company's proxy signs it, set SSL_CERT_FILE to a file "
+    "that holds that authority's certificate."
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """A POST if it has a `body`, else a GET. The key is added when it is sent."""
+
+    url: str
+    body: Mapping[str, Any] | None = None
+    params: Mapping[str, Any] | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Failure(Exception):
+    """One failed attempt: the error to raise if it is the last, and how to treat it until then."""
+
+    error: DeepSeekSearchError
+    retry: bool = False
+    maybe_billed: bool = False
+    retry_after: float = 0
+    named_limit: float | None = None
+    self_inflicted: bool = False
+    """A 429 that only means that our other requests used up the limit."""
+
+
+@dataclass(frozen=True)
+class HttpReply:
+    status: int
+    body: bytes = field(repr=False)
+    retry_after: float = 0
+
+    @cached_property
+    def json(self) -> Any:
+        """The parsed body, or None when it is not JSON."""
+        try:
+            return json.loads(self.body.decode("utf-8-sig", "replace"))
+        except (ValueError, RecursionError):
+            return None
+
+
+class Oversized(Exception):
+    """A response, packed or unpacked, passed its limit."""
+
+
+@dataclass(frozen=True)
+class Http:
+    """One client's way out."""
+
+    pool: ConnectionPool
+    network: Network
+    transport: "httpx.AsyncBaseTransport | None"
+
+    def prepare(self, request: Request | None) -> None:
+        """Load the certificates before the request takes its turn, so that it leaves on time."""
+        if request and not self.transport and request.url.lower().startswith("https:"):
+            self.network.ssl_context()
+
+    async def send(self, provider: "Provider", request: Request) -> HttpReply:
+        import httpx
+        from socksio import SOCKSError
+
+        message = httpx.Request(
+            "GET" if request.body is None else "POST",
+            request.url,
+            params=request.params,
+            headers={**_HEADERS, **request.headers, **provider.key_headers()},
+            json=request.body,
+        )
+        unsent = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
+        status = None
+        try:
+            with (
+                nullcontext(client_over(self.transport))
+                if self.transport
+                else self.pool.lease(self.network, request.url)
+            ) as client:
+                async with aclosing(await client.send(message, stream=True)) as response:
+                    status = response.status_code
+                    body = await read_body(response, MAX_RESPONSE_BYTES)
+                    return HttpReply(status, body, retry_after_in(response.headers))
+        except (httpx.HTTPError, SOCKSError, OSError, zlib.error) as error:
+            sent = not isinstance(error, unsent)
+            detail = one_line(provider.redact(str(error)), 200) or type(error).__name__
+        # Raised out here, so that it has no link to the library's error, which holds the key.
+        untrusted = not sent and "certificate" in detail.lower()
+        advice = _CERTIFICATE_ADVICE if untrusted else "Check the network and try again."
+        problem = f"The connection to {provider.name} failed: {detail.rstrip('.')}. {advice}"
+        raise Failure(
+            ServiceUnavailableError(re.sub(r"//[^/\s]*@", "//***@", problem)),
+            retry=not untrusted,
+            maybe_billed=sent and status in (None, 200),
+        )
+
+
+async def read_body(response: "httpx.Response", max_bytes: int) -> bytes:
+    """Read and unzip a body. httpx's own decoding has no bound on what one chunk may become."""
+    is_gzip = "gzip" in response.headers.get("content-encoding", "").lower()
+    gunzip = zlib.decompressobj(wbits=31) if is_gzip else None
+    body, received = bytearray(), 0
+    async for chunk in cast(AsyncIterable[bytes], response.stream):
+        body += gunzip.decompress(chunk, max_bytes + 1 - len(body)) if gunzip else chunk
+        if max(len(body), received := received + len(chunk)) > max_bytes:
+            raise Oversized(f"the answer is over the limit of {max_bytes // 2**20} MB")
+    if gunzip and (not gunzip.eof or gunzip.unused_data.strip(b"\0\r\n")):
+        raise zlib.error("its gzip data is incomplete")
+    return bytes(body)
+
+
+def retry_after_in(headers: Mapping[str, str]) -> float:
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
+        return float(value)
+    try:
+        return max(0, mktime_tz(when) - time.time()) if (when := parsedate_tz(value)) else 0
+    except (ValueError, OverflowError):
+        return 0
 
 
 @dataclass(frozen=True)
@@ -69,6 +212,12 @@ class Provider(Protocol):
 
     async def send(self, call: Call, http: Http) -> Answer:
         """Make one attempt, and raise `Failure` if it fails."""
+
+    def key_headers(self) -> dict[str, str]:
+        """What carries its key, which no `Request` holds."""
+
+    def redact(self, text: str) -> str:
+        """The text without its key."""
 
     def host_rate(self, host: str) -> float | None:
         """The fetches a second that one host may get, if that is less."""

@@ -17,9 +17,8 @@ from .._base.errors import (
 )
 from .._base.sanitize import one_line
 from .._base.urls import MAX_URL_CHARS, hit_url, host_of, is_listed, shown_url
-from .._http.connections import parse_proxy
-from .._http.network import Network
-from .._http.sender import Oversized, read_body, retry_after_in
+from .._http.call import Oversized, read_body, retry_after_in
+from .._http.network import Network, parse_proxy
 from .addresses import address_problem
 
 USER_AGENT = "deepseek-search-integrations"

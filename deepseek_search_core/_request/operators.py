@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._base.errors import InvalidRequestError
 from .days import parse_day
-from .options import MAX_QUERY_CHARS, NO_OPTIONS, SearchOptions, parse_languages
-from .sites import Sites, parse_site
+from .options import MAX_QUERY_CHARS, NO_OPTIONS, SearchOptions, Sites, parse_languages, parse_site
 
 _PHRASE = r'"[^"]*"'
 # A value ends at punctuation or at Chinese text, which needs no space before or after it.
@@ -32,8 +30,7 @@ _FLAG = re.compile(
 _QUOTED_QUESTION = re.compile(r'(?=.*[?？]["”]?$)["“]([^"“”]+)["”]([?？]?)')
 
 
-@dataclass(frozen=True)
-class ParsedQuery:
+class ParsedQuery(NamedTuple):
     words: str
     """The query without its named operators. Phrases and `-word` stay."""
     filters: SearchOptions
@@ -73,7 +70,8 @@ def parse_query(query: str) -> ParsedQuery:
     if _GAP not in marked:
         return ParsedQuery(marked, filters, sound=marked == query)
     words = _GAP_WITH_GLUE.sub(" ", _JOINED_GAPS.sub(_GAP, marked)).split()
-    sound = sorted(query.split()) == sorted([*words, *" ".join(_operators(filters)).split()])
+    stated = [*any_site(filters.include_domains).split(), *map(not_site, filters.exclude_domains)]
+    sound = sorted(query.split()) == sorted(words + stated + language_and_dates(filters).split())
     return ParsedQuery(" ".join(words), filters, sound)
 
 
@@ -121,13 +119,3 @@ def not_site(site: str) -> str:
 def language_and_dates(options: SearchOptions) -> str:
     values = {"lang": ",".join(options.languages), "after": options.after, "before": options.before}
     return " ".join(f"{name}:{value}" for name, value in values.items() if value)
-
-
-def _operators(options: SearchOptions) -> list[str]:
-    """Every operator that states these options."""
-    clauses = [
-        any_site(options.include_domains),
-        *map(not_site, options.exclude_domains),
-        language_and_dates(options),
-    ]
-    return [clause for clause in clauses if clause]

@@ -13,7 +13,7 @@ import selectors
 import sys
 from _queue import SimpleQueue
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from .._base.errors import ConfigurationError
 from .._base.lifetimes import per_process
@@ -37,10 +37,11 @@ class LoopThread:
     def is_current(self) -> bool:
         return self.loop is not None and asyncio._get_running_loop() is self.loop
 
-    def submit(
-        self, work: Coroutine[Any, Any, T], when_done: Callable[[], object] = lambda: None
-    ) -> list[asyncio.Task[T]]:
-        """Start a task. It is in the list by the time that `when_done` or `cancel` acts."""
+    @contextlib.contextmanager
+    def _task(
+        self, work: Coroutine[Any, Any, T], when_done: Callable[[], object]
+    ) -> Generator[list[asyncio.Task[T]]]:
+        """Start a task, which is cancelled if the caller leaves. The list gets it once it runs."""
         loop, started = self.start(), []
 
         def start() -> None:
@@ -53,7 +54,11 @@ class LoopThread:
             when_done()
 
         loop.call_soon_threadsafe(start)
-        return started
+        try:
+            yield started
+        except BaseException:
+            loop.call_soon_threadsafe(lambda: started[0].cancel())
+            raise
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Block until the coroutine ends."""
@@ -61,8 +66,7 @@ class LoopThread:
             work.close()
             raise RuntimeError("A blocking call from the client's own loop would never return.")
         done = Signal()
-        started = self.submit(work, done.wake)
-        with self._cancelling(started):
+        with self._task(work, done.wake) as started:
             done.wait()
         return started[0].result()
 
@@ -76,18 +80,9 @@ class LoopThread:
             work.close()
             raise
         done = caller.create_future()
-        started = self.submit(work, lambda: resolve(done))
-        with self._cancelling(started):
+        with self._task(work, lambda: _resolve(done)) as started:
             await done
         return started[0].result()
-
-    @contextlib.contextmanager
-    def _cancelling(self, started: list[asyncio.Task[T]]) -> Generator[None]:
-        try:
-            yield
-        except BaseException:
-            self.start().call_soon_threadsafe(lambda: started[0].cancel())
-            raise
 
     def start(self) -> asyncio.AbstractEventLoop:
         if self.loop is None:
@@ -116,19 +111,20 @@ async def arun(work: Coroutine[Any, Any, T]) -> T:
 def iterate(stream: AsyncGenerator[T, None]) -> Generator[T, None, None]:
     """Step through a stream on the private loop, and close it when the caller stops."""
 
-    async def step() -> list[T]:
-        return [item] if (item := await anext(stream, None)) is not None else []
+    async def step() -> T | None:
+        return await anext(stream, None)
 
     async def close() -> None:
-        await stream.aclose()
+        with contextlib.suppress(Exception):  # the caller has left, so nobody could be told
+            await stream.aclose()
 
     loop = private_loop()
     try:
-        while items := loop.run(step()):
-            yield items[0]
+        while (item := loop.run(step())) is not None:
+            yield item
     finally:
         if not sys.is_finalizing():
-            loop.submit(close())
+            loop.start().call_soon_threadsafe(asyncio.create_task, close())
 
 
 def running_loop() -> asyncio.AbstractEventLoop:
@@ -139,12 +135,12 @@ def running_loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def resolve(future: "asyncio.Future[None]") -> None:
+def _resolve(future: "asyncio.Future[Any]", outcome: object = None) -> None:
     """Complete a future from any thread, unless its waiter or its loop has gone."""
 
     def complete() -> None:
         if not future.done():
-            future.set_result(None)
+            future.set_result(outcome)
 
     with contextlib.suppress(RuntimeError):
         future.get_loop().call_soon_threadsafe(complete)
@@ -153,21 +149,18 @@ def resolve(future: "asyncio.Future[None]") -> None:
 async def in_thread(function: Callable[[], T]) -> T:
     """Call a function in another thread, with the caller's context variables."""
     done, context = running_loop().create_future(), contextvars.copy_context()
-    results: list[T] = []
-    errors: list[BaseException] = []
 
     def work() -> None:
         try:
-            results.append(context.run(function))
+            _resolve(done, (context.run(function), None))
         except BaseException as error:
-            errors.append(error)
-        resolve(done)
+            _resolve(done, (None, error))  # as a result, since a future refuses a StopIteration
 
     workers().start(work)
-    await done
-    if errors:
-        raise errors.pop()
-    return results[0]
+    result, error = await done
+    if error is not None:
+        raise error
+    return cast(T, result)
 
 
 async def call_user(function: Callable[..., Any], *arguments: object) -> Any:

@@ -19,12 +19,8 @@ from .url_text import urls_in
 MAX_MODEL_RESULTS = 20
 MAX_URLS = 10
 
-_BLANK = re.compile(r"|null|None|\[\]|0|-\d+")
+_BLANK = re.compile(r"|null|None|\[\]|0(?:\.0+)?|-\d+(?:\.\d+)?")
 _NEED_CONTENT = "Take each result's text from its page, not its summary."
-
-
-def _domains(typed: object) -> list[str]:
-    return urls_in(as_list(typed))
 
 
 def _urls(typed: object) -> list[str]:
@@ -38,8 +34,8 @@ def _urls(typed: object) -> list[str]:
 # Some model providers refuse a property without a top-level `type`, as `X | None` produces.
 _Unset = SkipJsonSchema[None]
 _Text = Annotated[str, BeforeValidator(str)]
-_Domains = Annotated[list[str] | _Unset, BeforeValidator(_domains)]
-_Positive = Annotated[int, AfterValidator(lambda number: max(number, 0))]
+_Domains = Annotated[list[str] | _Unset, BeforeValidator(lambda it: urls_in(as_list(it)))]
+_Count = Annotated[int, AfterValidator(lambda count: min(count, MAX_MODEL_RESULTS))] | _Unset
 
 
 def _optional(description: str) -> Any:
@@ -58,9 +54,7 @@ def _is_blank(value: object) -> bool:
     """Whether a model wrote this for an argument that it means to leave out."""
     if isinstance(value, list):
         return not as_list(value)
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return value <= 0
-    return value is None or (isinstance(value, str) and bool(_BLANK.fullmatch(value.strip())))
+    return value is False or bool(_BLANK.fullmatch(str(value).strip()))
 
 
 class Arguments(BaseModel):
@@ -81,23 +75,21 @@ class Arguments(BaseModel):
             given["query"] = str(query)
         if "url" in given and "urls" not in given and "urls" in cls.model_fields:
             given["urls"] = given.pop("url")
-        if type(arguments.get("need_content")) is int:
+        if isinstance(arguments.get("need_content"), int):
             given["need_content"] = arguments["need_content"]
         return given
 
 
 class SearchArguments(Arguments):
     query: str = Field(description="What to search for, in up to 128 characters.")
-    max_results: (
-        Annotated[_Positive, AfterValidator(lambda count: min(count, MAX_MODEL_RESULTS))] | _Unset
-    ) = _optional(f"How many results, up to {MAX_MODEL_RESULTS}. 0 means not set.")
+    max_results: _Count = _optional(
+        f"How many results, up to {MAX_MODEL_RESULTS}. 0 means not set."
+    )
     include_domains: _Domains = _optional("Search only these domains. [] means not set.")
     exclude_domains: _Domains = _optional("Leave out these domains. [] means not set.")
     after: _Text | _Unset = _optional('Published on or after YYYY-MM-DD. "" means not set.')
     before: _Text | _Unset = _optional('Published before YYYY-MM-DD. "" means not set.')
-    max_age_days: Annotated[_Positive, AfterValidator(lambda days: days or None)] | _Unset = (
-        _optional("Published in the last N days. 0 means not set.")
-    )
+    max_age_days: int | _Unset = _optional("Published in the last N days. 0 means not set.")
     need_content: bool = Field(default=False, description=f"{_NEED_CONTENT} Usually false.")
 
 
@@ -110,4 +102,4 @@ class FetchArguments(Arguments):
         description=f"The pages to read, 1 to {MAX_URLS}."
     )
     focus: _Text | _Unset = _optional(f'{FOCUS_DESCRIPTION} "" means not set.')
-    offset: _Positive = Field(default=0, description="The character to read on from. 0 is the top.")
+    offset: int = Field(default=0, description="The character to read on from. 0 is the top.")

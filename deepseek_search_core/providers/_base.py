@@ -1,19 +1,15 @@
 """The base of every provider. A subclass builds requests and reads replies, as plain data."""
 
+import hashlib
 import json
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar
 
 from pydantic import SecretStr
 
-from .._base.credentials import (
-    account_id,
-    as_secret,
-    checked_base_url,
-    from_environment,
-    hiding_secrets,
-)
+from .._base.credentials import as_secret, checked_base_url, from_environment, hiding_secrets
 from .._base.errors import (
     AuthenticationError,
     ConfigurationError,
@@ -27,33 +23,15 @@ from .._base.errors import (
 from .._base.models import Endpoint
 from .._base.sanitize import one_line
 from .._base.urls import page_key, shown_url
-from .._http.call import Answer, Call, Provider
-from .._http.sender import (
-    MAX_RESPONSE_BYTES,
-    Credential,
-    Failure,
-    Http,
-    HttpReply,
-    Oversized,
-    Request,
-)
+from .._http.call import Answer, Call, Failure, Http, HttpReply, Oversized, Provider, Request
 from .._request.plan import FetchPlan, Plan, SearchPlan
 from .._runtime.loop import text_work
 from .._text import condense
 from ._queries import Query, query_of
-from ._reading import (
-    Hits,
-    HitsAt,
-    JsonPath,
-    UnexpectedReply,
-    dig,
-    page_unavailable,
-    read_hits,
-    read_page,
-    rows_at,
-)
+from ._reading import HitsAt, UnexpectedReply, dig, page_unavailable, read_hits, read_page, rows_at
 
 ErrorType = type[DeepSeekSearchError]
+JsonPath = tuple[str | int, ...]
 
 _BY_STATUS: dict[int, ErrorType] = {
     401: AuthenticationError,
@@ -74,15 +52,7 @@ _ADVICE: dict[ErrorType, str] = {
     RateLimitError: "Try again later.",
     ServiceUnavailableError: "Try again later.",
 }
-_MESSAGE_PATHS: list[JsonPath] = [
-    ("error", "message"),
-    ("error", "detail"),
-    ("error", 0, "message"),
-    ("errors", 0, "message"),
-    ("detail", "error"),
-    ("error",),
-    ("message",),
-]
+_TOWARDS_THE_MESSAGE = ("error", "errors", "message", "detail", 0)
 _REQUEST_ID = re.compile(r"\s*\(request_id: ?([\w-]{1,64})\)")
 _NAMED_LIMIT = re.compile(r"current QPS: ?(\d{1,6}(?:\.\d+)?)")
 # Other providers' limits depend on the user's plan. Pacing slows down from here on a 429.
@@ -139,8 +109,10 @@ class BaseProvider(Provider):
             key = as_secret(found, self.key_variable)
         self.base_url = self._address(base_url, carries_key=bool(key))
         self.fetch_url = (not base_url and self.default_fetch_url) or self.base_url
-        self.account = account_id(self.name, self.base_url, key)
-        self._credential = Credential(*self.key_header, key)
+        self._key = key
+        # Names the account in caches and in Redis without giving its key away.
+        identity = f"{self.name}\n{self.base_url}\n{key.get_secret_value() if key else ''}"
+        self.account = hashlib.sha256(identity.encode()).hexdigest()[:32]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A key from the environment is read again, not written into the pickle.
@@ -163,7 +135,7 @@ class BaseProvider(Provider):
         """Build a search. `text` is the question, condensed if the provider needs that."""
         raise NotImplementedError
 
-    def hits_in(self, body: Any) -> Hits:
+    def hits_in(self, body: Any) -> Sequence[object]:
         """The hits of a search reply, under DeepSeek's field names."""
         return self.hits.read(body)
 
@@ -177,20 +149,6 @@ class BaseProvider(Provider):
         page = dig(rows_at(body, "results"), 0)
         return dig(page, "title"), dig(page, self.page_text_field)
 
-    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
-        """What a status other than 200 means."""
-        status, body = reply.status, reply.body.strip()
-        for sign in (str(dig(reply.json, *self.error_code_at)), status, (endpoint, status)):
-            if sign in self.own_errors:
-                return self.own_errors[sign]
-        if status in _ABOUT_THE_PAGE and body.startswith(b"<"):
-            return ServiceUnavailableError  # a gateway's or a firewall's page, not the API's answer
-        # An empty 404 comes from a server that has no such endpoint.
-        if endpoint == "fetch" and status in _ABOUT_THE_PAGE and (body or status != 404):
-            return PageUnavailableError
-        by_hundred: dict[int, ErrorType] = {3: ConfigurationError, 4: InvalidRequestError}
-        return _BY_STATUS.get(status) or by_hundred.get(status // 100, ServiceUnavailableError)
-
     def means_no_results(self, reply: HttpReply) -> bool:
         return False
 
@@ -203,9 +161,16 @@ class BaseProvider(Provider):
         """The requests a second that this object's calls may make."""
         return self._rate
 
+    def key_headers(self) -> dict[str, str]:
+        header, prefix = self.key_header
+        return {header: prefix + self._key.get_secret_value()} if self._key else {}
+
+    def redact(self, text: str) -> str:
+        return text.replace(self._key.get_secret_value(), "***") if self._key else text
+
     def missing(self) -> str | None:
         """What must be set up before this provider can be used."""
-        needs_key = self.key_variable and not self._credential.key
+        needs_key = self.key_variable and not self._key
         return f"{self.key_variable} is not set" if needs_key else None
 
     def skip_reason(self, plan: Plan) -> str | None:
@@ -244,9 +209,8 @@ class BaseProvider(Provider):
         """Make one attempt, and raise `Failure` if it fails."""
         assert call.request
         try:
-            reply = await http.send(self.name, call.request, self._credential)
-        except Oversized:
-            reason = f"the answer is over the limit of {MAX_RESPONSE_BYTES // 2**20} MB"
+            reply = await http.send(self, call.request)
+        except Oversized as reason:
             if call.endpoint == "fetch":
                 raise Failure(page_unavailable(call.subject, reason), maybe_billed=True) from None
             error = ServiceUnavailableError(f"{self.name} failed: {reason}. Ask for fewer results.")
@@ -278,14 +242,28 @@ class BaseProvider(Provider):
         except UnexpectedReply:
             pass
         except DeepSeekSearchError as error:
-            raise Failure(type(error)(self._credential.redact(str(error)))) from None
-        reason = _short_reason(self._credential.redact(_message_in(reply)))
+            raise Failure(type(error)(self.redact(str(error)))) from None
+        reason = _short_reason(self.redact(_message_in(reply)))
         message = f"{self.name} sent an answer that cannot be read: {reason}. Try again later."
         raise Failure(ServiceUnavailableError(message, status=200), retry=True, maybe_billed=True)
 
+    def _error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
+        """What a status other than 200 means."""
+        status, body = reply.status, reply.body.strip()
+        for sign in (str(dig(reply.json, *self.error_code_at)), status, (endpoint, status)):
+            if sign in self.own_errors:
+                return self.own_errors[sign]
+        if status in _ABOUT_THE_PAGE and body.startswith(b"<"):
+            return ServiceUnavailableError  # a gateway's or a firewall's page, not the API's answer
+        # An empty 404 comes from a server that has no such endpoint.
+        if endpoint == "fetch" and status in _ABOUT_THE_PAGE and (body or status != 404):
+            return PageUnavailableError
+        by_hundred: dict[int, ErrorType] = {3: ConfigurationError, 4: InvalidRequestError}
+        return _BY_STATUS.get(status) or by_hundred.get(status // 100, ServiceUnavailableError)
+
     def _refusal(self, call: Call, reply: HttpReply) -> Failure:
-        error_type, status = self.error_type(reply, call.endpoint), reply.status
-        message = self._credential.redact(_message_in(reply))
+        error_type, status = self._error_type(reply, call.endpoint), reply.status
+        message = self.redact(_message_in(reply))
         request_id = found[1] if (found := _REQUEST_ID.search(message)) else None
         is_fetch = call.endpoint == "fetch"
         what = f"fetch {shown_url(call.subject)}" if is_fetch else f"serve the {call.endpoint}"
@@ -317,10 +295,11 @@ def checked_rate(name: str, per_minute: object) -> float:
 
 def _message_in(reply: HttpReply) -> str:
     """The provider's own words."""
-    body = reply.json
-    for path in _MESSAGE_PATHS:
-        if isinstance(text := dig(body, *path), str):
-            return text
+    said = body = reply.json
+    while isinstance(said, dict | list):
+        said = next(filter(None, map(partial(dig, said), _TOWARDS_THE_MESSAGE)), None)
+    if isinstance(said, str):
+        return said
     return reply.body.decode("utf-8", "replace") if body is None else str(body)
 
 

@@ -1,7 +1,7 @@
 from typing import ClassVar
 
 from .._base.errors import AuthenticationError, InsufficientBalanceError
-from .._http.sender import Request
+from .._http.call import Request
 from .._request.days import today
 from ._base import BaseProvider
 from ._queries import Query, day_range, only_language, present, with_site_operators

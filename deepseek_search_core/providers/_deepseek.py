@@ -17,11 +17,10 @@ from .._base.errors import (
 from .._base.models import DEEPSEEK, Balance, Endpoint
 from .._base.settings import Settings
 from .._base.urls import shown_url
-from .._http.call import Answer, Call
-from .._http.sender import Failure, HttpReply, Request
+from .._http.call import Answer, Call, Failure, HttpReply, Request
 from .._request.plan import SearchPlan
 from ._base import BaseProvider
-from ._reading import UnexpectedReply, read_hits, rows_at
+from ._reading import UnexpectedReply, rows_at
 
 _USUAL = Settings()
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
@@ -60,6 +59,9 @@ class DeepSeek(BaseProvider):
         url = f"{self.base_url}/v1/tools/search"
         return [(query, Request(url, {"query": query, **body})) for query in plan.queries]
 
+    def hits_in(self, body: Any) -> list[object]:
+        return rows_at(body, "results", optional="results" in body)
+
     def fetch_request(self, url: str) -> Request:
         return Request(f"{self.base_url}/v1/tools/fetch", {"url": url})
 
@@ -73,10 +75,7 @@ class DeepSeek(BaseProvider):
         return Call(self, "balance", "", "", Request(f"{self.base_url}/user/balance"))
 
     def answer_in(self, call: Call, body: Any) -> Answer:
-        if call.endpoint == "search":
-            rows = rows_at(body, "results", optional="results" in body)
-            return Answer(hits=read_hits(self.name, rows), billed=bool(rows))
-        if call.endpoint == "fetch":
+        if call.endpoint != "balance":
             return super().answer_in(call, body)
         try:
             return Answer(balance=Balance.model_validate(body))

@@ -10,21 +10,8 @@ from ._queries import Query, only_language, with_site_operators, without_bangs
 _BACKEND = "duckduckgo"
 _MAX_QUERY_CHARS = 480
 # It takes a language only as part of a region.
-_REGIONS = {
-    "de": "de-de",
-    "en": "us-en",
-    "es": "es-es",
-    "fr": "fr-fr",
-    "it": "it-it",
-    "ja": "jp-jp",
-    "ko": "kr-kr",
-    "nl": "nl-nl",
-    "pl": "pl-pl",
-    "pt": "br-pt",
-    "ru": "ru-ru",
-    "tr": "tr-tr",
-    "zh": "cn-zh",
-}
+_REGIONS = {code: f"{code}-{code}" for code in ("de", "es", "fr", "it", "nl", "pl", "ru", "tr")}
+_REGIONS |= {"en": "us-en", "ja": "jp-jp", "ko": "kr-kr", "pt": "br-pt", "zh": "cn-zh"}
 
 
 class DuckDuckGo(Plugin):

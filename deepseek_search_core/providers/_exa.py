@@ -2,7 +2,7 @@ from typing import Any, ClassVar
 
 from .._base.errors import InvalidRequestError
 from .._base.models import EXTRACT_SEPARATOR
-from .._http.sender import Request
+from .._http.call import Request
 from .._request.plan import SearchPlan
 from ._base import BaseProvider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, present

@@ -2,7 +2,7 @@ import re
 from typing import Any, ClassVar
 
 from .._base.errors import PageUnavailableError
-from .._http.sender import Request
+from .._http.call import Request
 from .._request.plan import SearchPlan
 from ._base import BaseProvider
 from ._queries import (

@@ -1,7 +1,7 @@
 from typing import Any, ClassVar
 
 from .._base.errors import PageUnavailableError
-from .._http.sender import HttpReply, Request
+from .._http.call import HttpReply, Request
 from .._request.plan import SearchPlan
 from ._base import BaseProvider
 from ._queries import Query, included_hosts, only_language, present

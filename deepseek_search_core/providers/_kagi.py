@@ -1,7 +1,8 @@
+from typing import ClassVar
+
 from .._base.errors import AuthenticationError
-from .._base.models import Endpoint
-from .._http.sender import HttpReply, Request
-from ._base import BaseProvider, ErrorType
+from .._http.call import Request
+from ._base import BaseProvider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, present
 from ._reading import HitsAt
 
@@ -13,6 +14,8 @@ class Kagi(BaseProvider):
     key_variable = "KAGI_API_KEY"
     default_base_url = "https://kagi.com"
     hits = HitsAt("data", "search", optional=True, escaped=True, snippet="snippet", date="time")
+    error_code_at = ("errors", 0, "code")
+    own_errors: ClassVar = {"general.invalid_token": AuthenticationError}  # reported with a 400
 
     def search_request(self, query: Query, text: str) -> Request:
         start, end = day_range(query)
@@ -21,8 +24,3 @@ class Kagi(BaseProvider):
             query=text, limit=query.count, lens=lens, filters=present(after=start, before=end)
         )
         return Request(f"{self.base_url}/api/v1/search", body)
-
-    def error_type(self, reply: HttpReply, endpoint: Endpoint) -> ErrorType:
-        if b"invalid_token" in reply.body:  # reported to come with a 400
-            return AuthenticationError
-        return super().error_type(reply, endpoint)

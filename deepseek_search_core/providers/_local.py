@@ -13,9 +13,8 @@ from .._base.errors import (
 )
 from .._base.models import Page
 from .._base.urls import host_of, page_key, shown_url
-from .._http.call import Answer, Call
+from .._http.call import Answer, Call, Failure, Http
 from .._http.network import Network
-from .._http.sender import Failure, Http
 from .._request.options import allows_url, describe_domains
 from .._request.plan import FetchPlan, Plan
 from .._runtime.loop import text_work

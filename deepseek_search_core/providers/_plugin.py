@@ -1,6 +1,5 @@
 """The protocol for a provider of your own, and how the engine calls one."""
 
-import inspect
 from collections.abc import Awaitable, Iterable
 from typing import Any, Protocol
 
@@ -9,10 +8,9 @@ from .._base.lifetimes import token_of
 from .._base.models import Page, SearchResult
 from .._base.sanitize import one_line
 from .._base.urls import page_key
-from .._http.call import Answer, Call
-from .._http.sender import Failure, Http
+from .._http.call import Answer, Call, Failure, Http
 from .._request.plan import FetchPlan, Plan, SearchPlan
-from .._runtime.loop import guest_loop, in_thread
+from .._runtime.loop import call_user, in_thread
 from ._base import BaseProvider
 from ._queries import Query, query_of
 from ._reading import read_hits, read_page
@@ -58,9 +56,9 @@ class Plugin(BaseProvider):
     async def send(self, call: Call, http: Http) -> Answer:
         try:
             if isinstance(call.plan, SearchPlan):
-                hits = await self._ask("search", self.query_for(call.plan))
+                hits = await call_user(self._plugin.search, self.query_for(call.plan))
                 return await in_thread(lambda: Answer(hits=read_hits(self.name, map(dict, hits))))
-            page = await self._ask("fetch", call.subject)
+            page = await call_user(self._plugin.fetch, call.subject)
             return Answer(page=read_page(self.name, call.subject, page.title, page.content))
         except Failure:
             raise
@@ -70,8 +68,3 @@ class Plugin(BaseProvider):
             # Its text is left out: HTTP libraries put URLs and headers, so keys, in theirs.
             reason = f"{self.name} raised {type(error).__name__}."
             raise Failure(ServiceUnavailableError(reason)) from None
-
-    async def _ask(self, method: str, argument: object) -> Any:
-        result = await in_thread(lambda: getattr(self._plugin, method)(argument))
-        # Always the same loop, to which the provider's own connections then belong.
-        return await guest_loop().arun(result) if inspect.iscoroutine(result) else result

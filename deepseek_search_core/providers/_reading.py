@@ -12,13 +12,12 @@ from .._base.errors import PageUnavailableError
 from .._base.models import DEEPSEEK, Page, SearchResult
 from .._base.sanitize import one_line, well_formed
 from .._base.urls import hit_url, shown_url
-from .._http.sender import Failure
+from .._http.call import Failure
 from .._request.days import VENDOR_ZONE, in_vendor_zone
 from .._request.plan import merge_duplicates
 from .._text.pages import stub_reason, without_noise
 
 Hits = list[dict[str, Any]]
-JsonPath = tuple[str | int, ...]
 
 _UNITS = {
     timedelta(seconds=1): "second sec s 秒",
@@ -36,24 +35,8 @@ _AGE = re.compile(
     rf"(?:about )?(\d{{1,4}}|{'|'.join(_COUNTS)}) ?[个個]?({'|'.join(_LENGTHS)})s?(?: ago|前)"
 )
 _TIME_OF_DAY = re.compile(r",? ?(?:at )?\d\d?:\d\d(?: ?[ap]m)?$")
-_NAMED_DAYS = {
-    "just now": 0,
-    "today": 0,
-    "yesterday": 1,
-    "last week": 7,
-    "last month": 30,
-    "last year": 365,
-    "刚刚": 0,
-    "剛剛": 0,
-    "今天": 0,
-    "昨天": 1,
-    "前天": 2,
-    "上周": 7,
-    "上週": 7,
-    "上个月": 30,
-    "上個月": 30,
-    "去年": 365,
-}
+_NAMED_DAYS = dict.fromkeys(("just now", "today", "刚刚", "剛剛", "今天"), 0)
+_NAMED_DAYS |= {"yesterday": 1, "昨天": 1, "前天": 2}
 _WRITTEN = ("%b %d, %Y", "%B %d, %Y", "%d %b %Y", "%d %B %Y", "%Y年%m月%d日", "%Y/%m/%d")
 
 
@@ -164,18 +147,15 @@ def _read_date(value: object) -> datetime | None:
         value = value.isoformat()
     if not isinstance(value, str):
         return None
-    for parse in (datetime.fromisoformat, _in_words):
-        try:
-            instant = in_vendor_zone(parse(value))
-        except (ValueError, OverflowError):
-            continue
-        # Year 1 is how some services write "unknown".
-        return instant if instant.year > 1 else None
-    return None
+    try:
+        instant = in_vendor_zone(_instant(" ".join(value[:100].split())))
+    except (ValueError, OverflowError):
+        return None
+    # Year 1 is how some services write "unknown".
+    return instant if instant.year > 1 else None
 
 
-def _in_words(written: str) -> datetime:
-    text = " ".join(written[:100].split())
+def _instant(text: str) -> datetime:
     for parse in (datetime.fromisoformat, parsedate_to_datetime):
         with suppress(ValueError):
             return parse(text)

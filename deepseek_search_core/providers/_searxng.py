@@ -5,7 +5,7 @@ from pydantic import SecretStr
 from .._base.credentials import checked_base_url, from_environment, hiding_secrets
 from .._base.errors import ConfigurationError, RateLimitError, ServiceUnavailableError
 from .._base.sanitize import one_line
-from .._http.sender import Request
+from .._http.call import Request
 from ._base import BaseProvider
 from ._queries import Query, only_language, present, with_site_operators, without_bangs
 from ._reading import Hits, HitsAt, dig, rows_at, text_of

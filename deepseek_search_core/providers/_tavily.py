@@ -1,7 +1,7 @@
 from typing import ClassVar
 
 from .._base.errors import InsufficientBalanceError, ServiceUnavailableError
-from .._http.sender import Request
+from .._http.call import Request
 from ._base import BaseProvider
 from ._queries import Query, day_range, excluded_hosts, included_hosts, only_language, present
 from ._reading import HitsAt
