@@ -30,7 +30,7 @@ from .test_tools import ToolFailed, tools  # noqa: F401
 A, B = "https://example.com/a", "https://example.org/b"
 
 
-@pytest.mark.parametrize("number", [0, -1, "0", "-1", 0.0, "", []])
+@pytest.mark.parametrize("number", [0, -1, "0", "-1", 0.0, "0.0", -1.0, False, "", []])
 def test_what_strict_mode_makes_a_model_fill_in_is_not_set(vendor, tools, number):
     vendor.script(
         results(hit(A, date=None), hit(B, date="2001-01-01T16:00:00+00:00"), hit(B + "c"))

@@ -100,12 +100,17 @@ class Http:
         import httpx
         from socksio import SOCKSError
 
+        method, body, headers = "GET", None, {**_HEADERS, **request.headers}
+        if request.body is not None:
+            # Not httpx's own JSON: cassettes match on these bytes.
+            method, body = "POST", json.dumps(request.body, ensure_ascii=False).encode()
+            headers["Content-Type"] = "application/json"
         message = httpx.Request(
-            "GET" if request.body is None else "POST",
+            method,
             request.url,
             params=request.params,
-            headers={**_HEADERS, **request.headers, **provider.key_headers()},
-            json=request.body,
+            headers=headers | provider.key_headers(),
+            content=body,
         )
         unsent = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
         status = None
