@@ -87,16 +87,16 @@ def test_nor_does_one_whose_config_is_the_same_as_the_jobs(vendor):
         assert overtaken_by(vendor, lambda it: tool.invoke(it, config), "query", "single") <= 10
 
 
-def test_nor_does_one_beside_a_long_list_that_is_being_checked(vendor, client):
+def test_nor_does_one_beside_a_long_list_that_is_being_checked(client, monkeypatch):
     checking, answered = threading.Event(), threading.Event()
 
-    class Waiting(dict):
-        def items(self):
-            checking.set()
-            assert answered.wait(60)
-            return super().items()
+    def check_slowly(url, _private_hosts):
+        checking.set()
+        assert answered.wait(60)
+        return f"https://{url}"
 
-    loader = Loader(client=client).model_copy(update={"urls": Waiting({"a.com": {}})})
+    monkeypatch.setattr("deepseek_search_core._loading.sources.public_url", check_slowly)
+    loader = Loader(client=client, urls="a.com")
     with ThreadPoolExecutor() as pool:
         listing = pool.submit(loader.list_urls)
         assert checking.wait(60)

@@ -39,7 +39,7 @@ class Citation:
 @dataclass(frozen=True)
 class CitedAnswer:
     text: str
-    """The answer in Markdown, where `[[1]](url)` links to `citations[0]`."""
+    """The answer in Markdown, where the link `[1]` leads to `citations[0]`."""
     citations: list[Citation]
     """The cited sources, in order of first use."""
     unknown: list[str]

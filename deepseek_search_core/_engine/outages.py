@@ -88,8 +88,9 @@ class Watch:
 
     def record(self, number: int, call: Call, error: DeepSeekSearchError | None) -> None:
         if error is None:
-            self._last_good = max(self._last_good, number)
-            self._good_call, self._run, self._job.store_away_since = call, _FAILURES_IN_A_ROW, 0
+            self._good_call, self._job.store_away_since = call, 0
+            if number > self._last_good:
+                self._last_good, self._run = number, _FAILURES_IN_A_ROW
         elif may_be_outage(call.provider, error):
             self._failed.add(number)
             # What a user's own provider can serve is unknown, so it may have no check.

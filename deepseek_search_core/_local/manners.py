@@ -45,10 +45,9 @@ class Manners:
 
     async def wait_turn(self, host: str, least_gap: float) -> None:
         """The engine's queue paces calls, but not redirects, nor calls held up by robots.txt."""
-        gap, lasts = max(least_gap, self.crawl_delay(host)), self._last_requests
-        while (now := time.monotonic()) < (turn := lasts.get(host, -math.inf) + gap):  # noqa: ASYNC110
-            await asyncio.sleep(turn - now)  # another call may take that turn first
-        lasts[host] = now
+        now, gap = time.monotonic(), max(least_gap, self.crawl_delay(host))
+        turn = self._last_requests[host] = max(now, self._last_requests.get(host, -math.inf) + gap)
+        await asyncio.sleep(turn - now)
 
     async def _rules(self, reader: Reader, url: str) -> Protego:
         def forget_a_failure(task: asyncio.Task[Protego]) -> None:
