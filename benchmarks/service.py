@@ -99,7 +99,7 @@ def _serve(pipe, settings, certificate):
             latency = stand_in.fetch_latency
         # New URLs each time, so that no client gains from remembering them.
         body = bodies[request.path].replace(b"PATH", b"%d" % len(stand_in.requests))
-        return stand_in._limit(limits) or Reply(body=body, delay=latency)
+        return stand_in._limiter.refusal(limits) or Reply(body=body, delay=latency)
 
     with StandIn(api_key=KEY, override=answer, tls=tls, **settings) as stand_in:
         pipe.send(stand_in.base_url)

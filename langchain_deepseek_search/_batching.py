@@ -1,5 +1,7 @@
 """Make a batch one job, wide enough for the account's rate. LangChain gives it a few threads."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import Future, wait
 from typing import Any
@@ -11,6 +13,8 @@ from deepseek_search_core.components import Job
 
 # The whole search rate at two seconds a call. The threads only wait; the core does the pacing.
 _THREADS = 200
+# Started at once, calls would all do LangChain's bookkeeping before the first was sent.
+_START_SECONDS = 0.002
 
 _Config = RunnableConfig | Sequence[RunnableConfig] | None
 
@@ -22,8 +26,10 @@ class BatchAsJob:
             return list(batch(inputs, configs, **kwargs))
         with Job().active() as job, get_executor_for_config(configs[0]) as executor:
             try:
-                each = zip(inputs, configs, strict=True)
-                parts = [executor.submit(batch, [one], own, **kwargs) for one, own in each]
+                parts = []
+                for at, one in enumerate(inputs):
+                    parts.append(executor.submit(batch, [one], configs[at], **kwargs))
+                    time.sleep(_START_SECONDS if at < _THREADS else 0)
                 return [_result_of(part)[0] for part in parts]
             except KeyboardInterrupt:
                 job.cancel()  # or the executor would wait for every call that it has begun
@@ -32,8 +38,16 @@ class BatchAsJob:
                 executor.shutdown(wait=False, cancel_futures=True)
 
     async def abatch(self, inputs: list[Any], config: _Config = None, **kwargs: Any) -> list[Any]:
+        configs, abatch = get_config_list(config, len(inputs)), super().abatch  # type: ignore[misc]
+
+        async def start(at: int) -> Any:
+            await asyncio.sleep(at * _START_SECONDS)
+            return (await abatch([inputs[at]], configs[at], **kwargs))[0]
+
         with Job().active():
-            return list(await super().abatch(inputs, config, **kwargs))  # type: ignore[misc]
+            if configs and configs[0].get("max_concurrency"):
+                return list(await abatch(inputs, configs, **kwargs))
+            return await asyncio.gather(*map(start, range(len(inputs))))
 
     # Every call starts with the first step. The job must not be active while the caller has one.
     def batch_as_completed(

@@ -139,6 +139,6 @@ class Watch:
         self.down_at = now = time.monotonic()
         if self._error is None:
             self._down_since = now
-            logger.warning(_WAITING, self._job.patience(settings), error)
+            logger.warning(_WAITING, settings.outage_seconds, error)
         self.is_held, self._error = True, error
         self._next_check = now + min(max(now - self._down_since, _SHORTEST_GAP), _LONGEST_GAP)
