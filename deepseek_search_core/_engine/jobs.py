@@ -49,10 +49,9 @@ class Job:
 
 
 class JobStoppedError(DeepSeekSearchError):
-    is_callers_own = True
+    """The call was never sent, since its job had stopped or its caller had left."""
 
-    def __init__(self, message: str = "The call was not sent, since its job had stopped.") -> None:
-        super().__init__(message)
+    is_callers_own = True
 
 
 @dataclass(eq=False)

@@ -113,7 +113,7 @@ class Watch:
                     now, is_idle = time.monotonic(), job.waiting >= len(job.tasks)
                     is_dead_link = error.about_the_page and job.waiting < _DEAD_LINKS
                     if job.stopped_at:
-                        raise JobStoppedError
+                        raise JobStoppedError("The load has stopped.")
                     if is_idle and not self.is_held and (is_dead_link or not self._good_call):
                         raise error
                     if (is_idle or self.is_held) and now >= self._next_check:

@@ -135,7 +135,7 @@ class Retrying:
     def _check(self) -> None:
         """Raise if the request is not to be sent after all."""
         if self.context.job.stopped_at or self.context.has_left:
-            raise JobStoppedError
+            raise JobStoppedError("The call was not sent, since its job had stopped.")
         self.budget.check(self.call)
         is_resting = self.breaker.rests_until and self.context.has_fallback and not self._is_probe
         if is_resting or (self.watch and self.watch.is_held):

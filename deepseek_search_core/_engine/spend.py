@@ -37,7 +37,6 @@ class Charge:
 class _Reservations:
     in_flight: int = 0
     waiting: asyncio.Lock = field(default_factory=asyncio.Lock)
-    settled: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 _reservations = per_process(lambda: WeakKeyDictionary["Tally", _Reservations]())
@@ -87,12 +86,9 @@ class Tally:
         taken = not own.waiting.locked() and await self.change(settings, 1, limit)
         if not taken:
             async with own.waiting:
-                while True:
-                    own.settled.clear()
-                    was_in_flight = own.in_flight
-                    if (taken := await self.change(settings, 1, limit)) or not was_in_flight:
-                        break
-                    await own.settled.wait()
+                while own.in_flight and not (taken := await self.change(settings, 1, limit)):  # noqa: ASYNC110
+                    await asyncio.sleep(0.05)
+                taken = taken or await self.change(settings, 1, limit)
         own.in_flight += taken
         try:
             yield taken
@@ -103,7 +99,6 @@ class Tally:
                         await self.change(settings, -1)
             finally:
                 own.in_flight -= taken
-                own.settled.set()
 
 
 class Ledger:
@@ -136,8 +131,8 @@ _ledgers: WeakValueDictionary[str, Ledger] = WeakValueDictionary()
 _account_tallies: dict[str, Tally] = {}
 
 
-def _restore(token: str, tally: Tally, is_shared: bool) -> Ledger:
-    return _ledgers.get(token) or Ledger(token, tally, is_shared)
+def _restore(token: str, *state: Any) -> Ledger:
+    return _ledgers.get(token) or Ledger(token, *state)
 
 
 def _share_before_fork() -> None:

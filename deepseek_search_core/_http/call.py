@@ -12,7 +12,7 @@ from collections.abc import AsyncIterable, Mapping
 from contextlib import aclosing, nullcontext
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from pydantic import BaseModel
@@ -39,6 +39,8 @@ _CERTIFICATE_ADVICE = (
     "Its certificate is not trusted. If a company's proxy signs it, set SSL_CERT_FILE to a file "
     "that holds that authority's certificate."
 )
+# There are only a few endpoints, and httpx is slow to parse one.
+_parsed = lru_cache(64)(lambda kind, url: kind(url))
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class Http:
             headers["Content-Type"] = "application/json"
         message = httpx.Request(
             method,
-            request.url,
+            _parsed(httpx.URL, request.url),
             params=request.params,
             headers=headers | provider.key_headers(),
             content=body,

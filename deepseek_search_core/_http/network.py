@@ -133,7 +133,10 @@ def client_over(transport: "httpx.AsyncBaseTransport") -> "httpx.AsyncClient":
     import httpx
 
     # The deadline is the engine's, since httpx's timeouts start again with every read.
-    return httpx.AsyncClient(transport=transport, timeout=None, trust_env=False)
+    client = httpx.AsyncClient(transport=transport, timeout=None, trust_env=False)
+    # No cookie is ever sent, and looking for them in each reply is slow.
+    vars(client.cookies)["extract_cookies"] = lambda _response: None
+    return client
 
 
 def _connect(network: Network, origin: str) -> "httpx.AsyncClient":
