@@ -358,11 +358,12 @@ class DeepSeekSearchClient:
         address = self.base_url if "_deepseek" in vars(self) else None
         return f"{type(self).__name__}(base_url={address!r})"
 
-    def __copy__(self) -> Self:
-        return self
+    def __copy__(self, _memo: object = None) -> Self:
+        """A copy has the same usage, and settings of its own."""
+        vars(twin := object.__new__(type(self))).update(vars(self))
+        return twin
 
-    def __deepcopy__(self, _memo: object) -> Self:
-        return self
+    __deepcopy__ = __copy__
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Built again from its arguments, so a key from the environment stays out of the pickle.

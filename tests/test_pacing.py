@@ -91,6 +91,14 @@ def test_a_domain_that_refuses_for_ever_costs_only_its_own_pages(vendor):
     assert list(map(type, outcomes)) == [RateLimitError, Page] * 20
 
 
+def test_nor_do_many_such_domains_slow_the_account_for_long(vendor):
+    refusing = urls(20, hosts=10)
+    vendor.override = lambda it: Reply.error(429) if it.body["url"] in refusing else None
+    outcomes = vendor.client().fetch_many([*refusing, "example.org"])
+    assert list(map(type, outcomes)) == [RateLimitError] * 20 + [Page]
+    assert len(vendor.requests) <= 5 * 20
+
+
 def test_batch_is_not_held_to_langchains_few_threads(fast_vendor):
     fast_vendor.search_latency = 2
     assert all(DeepSeekSearchRetriever().batch(questions(60)))

@@ -1,6 +1,7 @@
 """What holds between callers, whatever the others send."""
 
 import asyncio
+import copy
 import random
 from collections import Counter
 
@@ -162,3 +163,10 @@ def test_a_cap_on_one_objects_client_neither_stops_nor_counts_another(vendor):
     assert "spend cap" not in tool.invoke("tides")
     assert "spend cap" in tool.invoke("storms")
     assert DeepSeekSearchTool().client.max_spend_usd is None
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_an_assignment_to_a_copy_leaves_the_original_alone(vendor, duplicate):
+    client = vendor.client(budget_id="ann")
+    duplicate(client).budget_id = "bob"
+    assert client.budget_id == "ann"

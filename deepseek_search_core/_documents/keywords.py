@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import SecretStr
 
 from .._request.keywords import SearchKeywords
-from .._text.passages.rankers import Ranker
+from .._text import Ranker
 
 
 class _Keywords(SearchKeywords, total=False):

@@ -244,9 +244,10 @@ class RateLimiter:
         for bucket in buckets:
             with suppress(ValueError):
                 bucket.accepted.remove(sent_at)
-        of_host = call.host and f" of {call.host}"
+        # A domain that has been refused ever since its last answer says nothing of the account.
+        of_host, is_news = call.host and f" of {call.host}", not buckets[-1].refused_rounds
         failure.self_inflicted = buckets[-1].refused(label + of_host, sent_at, rate, failure)
-        if call.host:
+        if call.host and is_news:
             self._refused_domains[call.host] = True
             if len(self._refused_domains) >= _SEVERAL_DOMAINS:
                 # A number in the message may be one domain's limit, so the account goes by counts.

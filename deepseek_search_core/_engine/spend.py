@@ -152,7 +152,7 @@ class Budget:
         self, settings: Settings, account: str, ledger: Ledger, *, cap_is_in_code: bool
     ) -> None:
         self.ledger = ledger
-        ledger.is_capped = cap_is_in_code
+        ledger.is_capped |= cap_is_in_code
         self.settings, self._account, self._cap_is_in_code = settings, account, cap_is_in_code
         self._daily = Tally()
 
