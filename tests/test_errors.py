@@ -116,7 +116,7 @@ def test_a_retry_after_beyond_the_deadline_is_not_waited_for(vendor, client):
 
 
 def test_a_dripping_server_cannot_stretch_the_deadline(vendor):
-    vendor.script(Reply(body={"results": [hit(summary="x" * 10_000)]}, fault="drip"))
+    vendor.override = always(Reply(body={"results": [hit(summary="x" * 10_000)]}, fault="drip"))
     client = vendor.client(timeout=0.5)
     with pytest.raises(core.DeadlineExceededError, match=r"0\.5 s"):
         client.search("tides")

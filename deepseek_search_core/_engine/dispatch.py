@@ -74,6 +74,7 @@ class Dispatcher:
             self.budget,
             Http(state.pool, self.network, self._transport),
             job.watches[endpoint] if isinstance(job, LoadJob) else None,
+            may_repeat=call.endpoint == "search" and bool(call.request and context.max_retries),
         ).send()
 
     async def answer(self, call: Call, context: CallContext, *, refresh: bool) -> Answer:

@@ -39,8 +39,9 @@ class Process:
                 for task in tasks:
                     task.cancel()
                 await asyncio.gather(*tasks, return_exceptions=True)
+                self.pool.close_idle()
                 await asyncio.gather(
-                    self.pool.close(), *(it.close() for it in self._redis.values())
+                    *self.pool.closing, *(it.close() for it in self._redis.values())
                 )
 
         if os.getpid() == owner:

@@ -3,10 +3,17 @@
 import asyncio
 import random
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from .._base.errors import ConfigurationError, DeadlineExceededError, InvalidRequestError, logger
+from .._base.errors import (
+    ConfigurationError,
+    DeadlineExceededError,
+    DeepSeekSearchError,
+    InvalidRequestError,
+    logger,
+)
 from .._base.models import Attempt
 from .._http.call import Answer, Call, Failure, Http
 from .jobs import CallContext, JobStoppedError
@@ -59,14 +66,17 @@ class Retrying:
     budget: Budget
     http: Http
     watch: Watch | None
+    may_repeat: bool
+    """Whether a request that gets no answer is sent once more, beside the first."""
+    is_probe: bool = False
 
     async def send(self) -> Answer:
         context, breaker = self.context, self.breaker
-        self._is_probe = context.has_fallback and breaker.claim_probe()
+        self.is_probe = context.has_fallback and breaker.claim_probe()
         retries, requeues = 0, _MAX_REQUEUES if context.max_retries else 0
         while True:
             try:
-                return await self._attempt()
+                return await (self._attempt_or_two() if self.may_repeat else self._attempt())
             except Failure as caught:
                 failure, context.departed = caught, False
             wait, left = failure.retry_after, context.timeout - context.spent
@@ -87,7 +97,33 @@ class Retrying:
             context.spent += wait
             await asyncio.sleep(wait)
 
-    async def _attempt(self) -> Answer:
+    async def _attempt_or_two(self) -> Answer:
+        """A connection may have died silently, so a second request may follow. Either can win."""
+        context, delay = self.context, self.budget.settings.timeout_for("search") / 3
+        is_late = asyncio.get_running_loop().create_future()
+        timers: list[Any] = []
+
+        def start_timer() -> None:
+            timers.append(is_late.get_loop().call_later(delay, is_late.set_result, None))
+
+        tasks = [asyncio.create_task(self._attempt(start_timer))]
+        try:
+            await asyncio.wait([*tasks, is_late], return_when=asyncio.FIRST_COMPLETED)
+            if not tasks[0].done():
+                self.may_repeat = False
+                self.http.pool.close_idle()  # whatever killed one has probably killed those too
+                own = replace(context, spent=context.spent + delay)
+                tasks.append(asyncio.create_task(replace(self, context=own)._attempt()))
+                for outcome in asyncio.as_completed(tasks):
+                    with suppress(Failure, DeepSeekSearchError):
+                        return await outcome
+                context.spent = max(context.spent, own.spent)
+            return tasks[0].result()
+        finally:
+            for each in (*timers, *tasks):
+                each.cancel()
+
+    async def _attempt(self, on_departure: Callable[[], object] = lambda: None) -> Answer:
         call, context, watch, provider = self.call, self.context, self.watch, self.call.provider
         self._check()
         self.http.prepare(call.request)
@@ -99,6 +135,7 @@ class Retrying:
             attempt, at = Attempt(provider.name, cost_usd=charge.price), len(context.attempts)
             context.attempts.append(attempt)
             started, number = time.monotonic(), 0
+            on_departure()
             if watch:
                 watch.sent = number = watch.sent + 1
             try:
@@ -137,7 +174,7 @@ class Retrying:
         if self.context.job.stopped_at or self.context.has_left:
             raise JobStoppedError("The call was not sent, since its job had stopped.")
         self.budget.check(self.call)
-        is_resting = self.breaker.rests_until and self.context.has_fallback and not self._is_probe
+        is_resting = self.breaker.rests_until and self.context.has_fallback and not self.is_probe
         if is_resting or (self.watch and self.watch.is_held):
             raise NotSentError(f"{self.call.provider.name} was not asked, as it seems to be down.")
 

@@ -116,10 +116,9 @@ class ConnectionPool:
         timer = later(_KEEP_ALIVE_SECONDS, self._close, client, context=no_callers)
         self._idle[client] = route, timer
 
-    async def close(self) -> None:
+    def close_idle(self) -> None:
         for client in list(self._idle):
             self._close(client)
-        await asyncio.gather(*self.closing)
 
     def _close(self, client: "httpx.AsyncClient") -> None:
         if client in self._idle:
