@@ -117,10 +117,10 @@ def test_a_retry_after_beyond_the_deadline_is_not_waited_for(vendor, client):
 
 def test_a_dripping_server_cannot_stretch_the_deadline(vendor):
     vendor.override = always(Reply(body={"results": [hit(summary="x" * 10_000)]}, fault="drip"))
-    client = vendor.client(timeout=0.5)
+    client = vendor.client(timeout=0.5, max_retries=0)
     with pytest.raises(core.DeadlineExceededError, match=r"0\.5 s"):
         client.search("tides")
-    assert (len(vendor.requests), client.usage.billed_requests) == (1, 1)
+    assert (client.usage.requests, client.usage.billed_requests) == (1, 1)
 
 
 @pytest.mark.parametrize("zipped", [False, True])
