@@ -53,6 +53,8 @@ def _extract(download: Download) -> tuple[str, str]:
         return _in_process("HTML", download.url, text.encode(errors="replace"))
     try:
         return parsers.parse_html(text, download.url)
+    except Unreadable:
+        raise
     except Exception as error:
         raise Unreadable(f"the HTML reader failed on it with {type(error).__name__}") from None
 

@@ -7,10 +7,28 @@ import sys
 import uuid
 import warnings
 from typing import Any
+from urllib.parse import urljoin
+
+from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+from lxml import etree  # type: ignore[import-untyped]
 
 MAX_PDF_PAGES = 2000
 MAX_TEXT_CHARS = 10_000_000
 MAX_MEMORY_BYTES = 2 * 1024**3
+MAX_SPANNED_CELLS = 100_000
+
+_HEADING = "*[self::h1 or self::h2 or self::h3 or self::h4 or self::h5 or self::h6]"
+_LINKED_HEADINGS = f"//a[starts-with(@href, '#')][@href != '#'][{_HEADING} or ancestor::{_HEADING}]"
+_MAIN = "*[self::main or @role='main']"
+_NOT_TEXT = ("script", "style", "template", "dialog", "img", "svg", "iframe", "video", "select")
+# A closed tab is part of the text, and so is the label of a tab or of a part that folds.
+_HIDDEN = """//button[not(@aria-expanded or @role='tab')] | //*[not(@role='tabpanel')][
+    @hidden != 'until-found' or @aria-hidden='true' or contains(@class, 'sr-only')
+    or contains(translate(@style, ' ', ''), 'display:none')]"""
+_LINE_NUMBERS = """//pre//*[contains(@class, 'lineno')] | //td[following-sibling::*[1]//pre]
+    //pre[not(normalize-space(translate(., '0123456789', '')))]"""
+_PERMALINK = re.compile(r"[\s#¶§◆⚓🔗\u200b\ue000-\uf8ff]*")
+_LANGUAGE = re.compile(r"(?<!\S)(?:lang|language|highlight)-(?!default|none)([\w+#-]{1,20})")
 
 
 class Unreadable(Exception):
@@ -23,40 +41,133 @@ def parse_html(html: str, url: str) -> tuple[str, str]:
     warnings.filterwarnings("ignore", "SOCKS support in urllib3")
     import trafilatura
 
-    # HTML may leave this tag out, but trafilatura takes a short page without it for no page.
-    if (tree := trafilatura.load_html(html if "<html" in html else f"<html>{html}")) is None:
+    # Browsers read on after these end tags, and lxml does not. trafilatura needs the start tag.
+    html = "<html>" + re.sub(r"(?i)</(?:body|html)\s*>", "", html)
+    html = re.sub(r"(?i)(?=<dt[\s>])", "</dt>", html)  # lxml would nest each in the one before
+    _check_size(html)
+    if (tree := trafilatura.load_html(html)) is None:
         return "", ""
-    title = tree.findtext(".//head/title") or ""
-    # trafilatura reflows code and drops its blank lines, so it is given a mark for each block.
+    title, is_post = tree.findtext(".//head/title") or "", _is_post(tree)
+    with contextlib.suppress(ValueError):
+        url = urljoin(url, tree.xpath("string(//base/@href)")[:2000])
+    _tidy(tree)
+    # Both libraries reflow or indent code, so they are given a mark for each block.
     mark, blocks = uuid.uuid4().hex, []
     for pre in tree.xpath("//pre[not(ancestor::pre)]"):
         blocks.append(_fenced(pre))
         pre.clear(keep_tail=True)
         # The length matters, as the main text is found partly by how much there is of it.
         pre.tag, pre.text = "p", f"{mark}{len(blocks) - 1}".ljust(len(blocks[-1]), "x") + "z"
-    text = trafilatura.extract(
+    # If nothing else is there, trafilatura gives the notice that the page needs JavaScript.
+    text = (not is_post and _markdown(_content(tree), base_url=url)) or trafilatura.extract(
         tree, url=url, output_format="markdown", include_links=True, include_comments=False
     )
     # The stretches of text alternate with the numbers of the blocks between them.
-    pieces = re.split(rf"{mark}(\d+)x*z", text or "")
+    pieces = re.split(rf"(?m)(?:^[ >]+)?{mark}(\d+)x*z", text or "")
     parts = (blocks[int(each)] if at % 2 else each.strip() for at, each in enumerate(pieces))
-    return title, "\n\n".join(filter(None, parts))
+    return title, "\n\n".join(part for part in parts if part.strip("> \n"))
+
+
+def _check_size(html: str) -> None:
+    """trafilatura's parser stops at the same limits as this one, but does not tell."""
+    parser = etree.HTMLParser(encoding="utf-8")
+    tree = etree.fromstring(html.encode(errors="replace"), parser)
+    if parser.error_log.filter_from_fatals():
+        raise Unreadable("its HTML is nested over 255 deep, or has a single part of over 10 MB")
+    cells = tree.xpath("//*[@colspan or @rowspan]")
+    if sum(_span(cell, "colspan") * _span(cell, "rowspan") for cell in cells) > MAX_SPANNED_CELLS:
+        raise Unreadable(f"its tables' spans cover over {MAX_SPANNED_CELLS:,} cells")
+
+
+def _span(cell: Any, name: str) -> int:
+    return int(found[0]) if (found := re.search(r"[1-9]\d{0,5}", cell.get(name, ""))) else 1
+
+
+def _is_post(tree: Any) -> bool:
+    """Whether the page says that it is news or a blog post, and has no sign of a manual."""
+    kinds = " ".join(tree.xpath("//script[@type='application/ld+json']/text() | //@itemtype"))
+    if re.search(r"(NewsArticle|BlogPosting)\b", kinds):
+        return not tree.xpath(_LINKED_HEADINGS)
+    # Many manuals call themselves articles too.
+    is_article = tree.xpath("//meta[@property='og:type'][@content='article']")
+    return bool(is_article) and not tree.xpath(f"//pre | //h2[@id] | {_LINKED_HEADINGS}")
+
+
+def _tidy(tree: Any) -> None:
+    """Remove what is not shown as text, and recast what Markdown cannot hold."""
+    # Some pages are hidden whole until a script has run.
+    whole = tree.xpath("body | //main/ancestor::* | self::*[count(//h1)=1]//h1/ancestor::*")
+    _drop(tree, {*tree.iter(*_NOT_TEXT), *tree.xpath(f"{_HIDDEN} | {_LINE_NUMBERS}")} - {*whole})
+    links = tree.xpath("//a[@href][not(code or parent::code or ancestor::pre)]")
+    _drop(tree, {link for link in links if _PERMALINK.fullmatch(link.text_content())})
+    # A table's cell is one line, and a list's indents would turn headings into code.
+    for box in tree.xpath(f"//table[.//pre or .//table] | (//table | //ul)[.//{_HEADING}]"):
+        for part in box.xpath(". | li | caption | *[tr] | (. | *)/tr | (. | *)/tr/*"):
+            part.tag = "div"
+    for part in tree.xpath("//summary | //noscript[string-length(normalize-space()) > 1000]"):
+        part.tag = "div"
+    no_link = "not(@href) or starts-with(@href, 'javascript:') or starts-with(@href, 'data:')"
+    for link in tree.xpath(f"{_LINKED_HEADINGS} | //a[{no_link} or .//pre]"):
+        link.tag = "span"
+    etree.strip_attributes(tree, "title")
+
+
+def _content(tree: Any) -> Any:
+    """The element that holds the main text, without the navigation in it."""
+    mains = tree.xpath(f"//{_MAIN}[not(ancestor::{_MAIN})]")
+    root = mains[0] if len(mains) == 1 and _prose(mains[0]) > _prose(tree) / 4 else tree
+    above_title = set(tree.xpath("(//h1)[1]/preceding::*") if root is tree else ())
+    boxes = root.iter("nav", "aside", "header", "footer", "div", "table", "ul", "li", "address")
+    found = [box for box in boxes if _is_furniture(box, root is tree, box in above_title)]
+    half = _prose(root) / 2  # an unclosed <nav> may hold the whole page
+    _drop(root, {box for box in found if _prose(box) <= half})
+    return root
+
+
+def _is_furniture(box: Any, outside_main: bool, above_title: bool) -> bool:
+    """A name alone does not decide, since a manual may have a section on menus or footers."""
+    if (role := box.get("role", box.tag)) in ("nav", "navigation", "search", "dialog"):
+        return True
+    names = f"{role} {box.get('class')} {box.get('id') if outside_main else ''}".lower()
+    at_edge = outside_main and re.search("nav(?!a)|footer|contentinfo", names)
+    if at_edge and _prose(box) < 500 and not box.xpath(f".//{_HEADING} | ancestor::blockquote"):
+        return True
+    is_named = re.search("nav(?!a)|menu|sidebar|breadcrumb|aside|footer|banner", names)
+    is_on_top = above_title or (outside_main and "header" in names)
+    is_suspect = bool(is_named or is_on_top) and box.find(".//h1") is None
+    return is_suspect and _prose(box) < len("".join(box.text_content().split())) / 2
+
+
+def _prose(element: Any) -> int:
+    """How many of its characters are outside links, white space aside."""
+    linked = "".join(link.text_content() for link in element.iter("a"))
+    return len("".join(element.text_content().split())) - len("".join(linked.split()))
+
+
+def _drop(root: Any, elements: set[Any]) -> None:
+    for element in elements:
+        element.tag = "dropped"
+    etree.strip_elements(root, "dropped", with_tail=False)
 
 
 def _fenced(pre: Any) -> str:
-    for extra in pre.xpath(".//button | .//script | .//style | .//*[contains(@class, 'lineno')]"):
-        extra.drop_tree()
-    for line_end in pre.xpath(".//br | .//div[not(.//div | .//br)]"):
-        ends_line = line_end.text_content().endswith("\n") or (line_end.tail or "").startswith("\n")
-        if line_end.tag == "br" or not ends_line:
-            line_end.tail = "\n" + (line_end.tail or "")
     # Some sites put a block's variants, such as one for each language, side by side.
     for variant in pre.xpath("code[following-sibling::node()[1][self::code]]"):
         variant.tail = "\n"
-    code = pre.text_content().strip("\r\n").rstrip()
-    named = re.search(r"\blanguage-([\w+#-]{1,20})", " ".join(pre.xpath("@class | code/@class")))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
-    return code and f"{fence}{named[1] if named else ''}\n{code}\n{fence}"
+    classes = " ".join(reversed(pre.xpath("(../.. | .. | . | code)/@class")))
+    declared = pre.xpath("string((. | code)/@*[starts-with(name(), 'data-lang')])")
+    named = _LANGUAGE.search(f"lang-{declared} {classes}")
+    return pre.text_content().strip() and _markdown(pre, code_language=named[1] if named else "")
+
+
+def _markdown(element: Any, **options: Any) -> str:
+    """Past its own limits on nesting, the converter drops the formatting and keeps the text."""
+    html = etree.tostring(element, method="html", encoding="unicode", with_tail=False)
+    options |= {"compact_tables": True, "sub_symbol": "<sub>", "sup_symbol": "<sup>"}
+    # What should go has gone, so the converter is to leave nothing out.
+    options |= {"hidden_content": "reachable", "preprocessing": PreprocessingOptions(enabled=False)}
+    result = convert(html, ConversionOptions(extract_metadata=False, **options))
+    return (result.content or "").strip()
 
 
 def parse_pdf(data: bytes) -> tuple[str, str]:

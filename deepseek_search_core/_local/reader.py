@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 
 import httpx
+from socksio import SOCKSError
 
 from .._base.errors import (
     DeadlineExceededError,
@@ -27,6 +28,7 @@ MAX_REDIRECTS = 10
 MAX_SECONDS = 30.0
 
 _CONNECT_SECONDS = 5
+_MAX_REFRESH_SECONDS = 10
 _HEADERS = {
     "Accept": "*/*",
     # Only what can be decoded a bounded amount at a time.
@@ -67,6 +69,9 @@ class Reader:
     ) -> Download:
         """Download `url`, following redirects. `seconds` leaves out the time spent in `check`.
 
+        With a `check` it is read as a page: a `<meta>` refresh is a redirect too, which needs the
+        `local` extra.
+
         Raises `InvalidRequestError` for an address that may not be read, `PageUnavailableError`
         when asking again would not help, and otherwise `ServiceUnavailableError` or
         `DeadlineExceededError`. An error's `status` is the site's.
@@ -87,9 +92,11 @@ class Reader:
             except Oversized:
                 reason = f"it is larger than {max_bytes:,} bytes"
                 raise PageUnavailableError(cannot_read(url, reason)) from None
-            except (httpx.HTTPError, OSError, zlib.error) as error:
+            except (httpx.HTTPError, SOCKSError, OSError, zlib.error) as error:
                 reason = f"the connection failed ({one_line(str(error), 150) or 'no answer'})"
                 raise ServiceUnavailableError(cannot_read(url, reason)) from None
+            if check and isinstance(answer, Download) and "html" in answer.media_type:
+                answer = _refresh(answer) or answer
             if isinstance(answer, Download):
                 return answer
             url, left = answer, left - (clock() - started)
@@ -181,6 +188,15 @@ async def _answer(url: httpx.URL, response: httpx.Response, max_bytes: int) -> D
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     body = await read_body(response, max_bytes)
     return Download(str(url), body, media_type, response.charset_encoding)
+
+
+def _refresh(page: Download) -> str | None:
+    """The other page that a `<meta>` refresh near the top soon leads to."""
+    from w3lib.html import get_meta_refresh
+
+    delay, url = get_meta_refresh(page.body[:65_536], page.url)
+    leaves = url and url.startswith("http") and url.partition("#")[0] != page.url
+    return url if leaves and (delay or 0) <= _MAX_REFRESH_SECONDS else None
 
 
 def cannot_read(url: object, reason: str) -> str:
