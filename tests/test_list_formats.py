@@ -60,6 +60,18 @@ def found(content, name="list"):
         "\n" + SITEMAP,
         gzip.compress(SITEMAP.encode()),
         RSS,
+        RSS.replace("<title>A", "<title>Q&A&nbsp;&mdash; &odd; <![CDATA[&]]>"),
+        ATOM.replace("<feed", '<feed xml:base="https://example.com/x/"')
+        .replace(f'href="{A}"', 'xml:base="../" href="a"')
+        .replace(f'href="{B}"', 'href="../b"'),
+        "<!-- generated -->\n" + SITEMAP,
+        SITEMAP.replace("UTF-8", "UTF-16").encode("utf-16"),
+        f"url,meta.title\n{A},Home\n{B},About\n",
+        f"page.url,meta.title\n{A},Home\n{B},About\n",
+        f"# of users,page\n3,{A}\n# 4,{B}\n",
+        f"url,notes\n{A},see [this]({A}/x)\n[B]({B}),\n",
+        f"{A},see [this]({A}/x)\n{B},About us\n",
+        f"# Docs, links, guides\n\n- [A]({A}): tides, waves\n- [B]({B})\n",
         ATOM,
         LLMS,
     ],
@@ -83,6 +95,37 @@ def test_each_format_gives_its_urls_and_nothing_else(content):
 )
 def test_punctuation_inside_a_url_stays(urls):
     assert found("\n".join(urls)) == urls
+
+
+@pytest.mark.parametrize(("name", "urls"), [("a.CSV.gz", [A]), ("a", [A]), ("a.md", [A, B])])
+def test_a_suffix_decides_the_format_and_otherwise_the_content_does(name, urls):
+    assert found(f"url, notes\n{A} , see [B]({B})\n", name) == urls
+
+
+@pytest.mark.parametrize(
+    ("encoding", "note"),
+    [("cp1252", "Zoë’s café"), ("gbk", "关于我们的首页"), ("utf-8", "关于我们"), ("utf-16", "Zoë")],
+)
+def test_a_list_is_read_in_its_own_encoding(encoding, note):
+    listed = read(f"url,notes\n{A},{note}\n{B},{note}\n".encode(encoding))
+    assert [(it.url, it.metadata["notes"]) for it in listed.entries] == [(A, note), (B, note)]
+    assert listed.whole
+
+
+def test_utf_8_is_recognised_after_much_ascii():
+    assert found(f"{A}\n" * 12_000 + f"{B}/é")[-1] == f"{B}/é"
+
+
+@pytest.mark.parametrize(("encoding", "path"), [("iso-8859-2", "łódź"), ("gb2312", "潮")])
+def test_xml_is_read_in_its_declared_encoding(encoding, path):
+    content = SITEMAP.replace("UTF-8", encoding).replace(B, f"{B}/{path}").encode(encoding)
+    assert (found(content), read(content).whole) == ([A, f"{B}/{path}"], True)
+
+
+def test_ampersands_in_an_address_stay():
+    url = f"{A}?x=1&copy=2&amp;y=3"
+    content = RSS.replace(A, url).replace(B, f"<![CDATA[{B}?x&y]]>")
+    assert found(content) == [f"{A}?x=1&copy=2&y=3", f"{B}?x&y"]
 
 
 def test_markdown_does_not_cut_a_url_at_underscores():
@@ -129,7 +172,6 @@ def test_a_cell_that_is_not_a_url_is_called_that():
         (f"old,new\n{A},{B}\n", 'no clear URL column.*"old", "new"'),
         (f"{A},Home\n{B},About\n", "may be a URL or a table's row"),
         (f'url,title\n{A},"Home\n{B},About\n', "never closed"),
-        (f"url,owner\n{A},Zoë".encode("cp1252"), "Line 2 .* not UTF-8"),
         ("name,owner\nHome,Ann\n", "does not look like a list of URLs"),
         ("# nothing yet\n", "No URLs"),
         ("url,owner\n", "No URLs"),

@@ -8,11 +8,14 @@ from deepseek_search_core import (
     DeepSeekSearchClient,
     InvalidRequestError,
     Page,
+    PageUnavailableError,
     ServiceUnavailableError,
 )
 from langchain_deepseek_search import DeepSeekSearchLoader
 
 from .local_site import Site, pdf, resolve_to_loopback
+
+NEW = "new.example.com"
 
 
 class Client(DeepSeekSearchClient):
@@ -25,16 +28,16 @@ class Client(DeepSeekSearchClient):
 
 @pytest.fixture
 def site(vendor, monkeypatch):
-    resolve_to_loopback(monkeypatch, "wiki.example.com")
+    resolve_to_loopback(monkeypatch, "wiki.example.com", NEW, "inner.example.com")
     with Site() as site:
-        site.client = Client(private_hosts=["wiki.example.com"])
+        site.client = Client(private_hosts=["wiki.example.com", NEW])
         site.client.asked = []
         yield site
 
 
-def sitemap(site, path, *paths, tag="url", pack=bytes):
+def sitemap(site, path, *paths, tag="url", pack=bytes, **host):
     root = "urlset" if tag == "url" else "sitemapindex"
-    rows = "".join(f"<{tag}><loc>{site.url(each)}</loc></{tag}>" for each in paths)
+    rows = "".join(f"<{tag}><loc>{site.url(each, **host)}</loc></{tag}>" for each in paths)
     return site.serve(path, pack(f"<{root}>{rows}</{root}>".encode()), "application/xml")
 
 
@@ -115,11 +118,16 @@ def test_nothing_is_removed_while_a_sitemap_cannot_be_read(site, tmp_path):
     site.serve("/2.xml", "<urlset><url><loc>", "application/xml")
     report = sync()
     assert (report.removed, list(report.failures), len(store.store)) == ([], [second], 3)
-    for body in ("", "The database is down. See https://example.org/help"):
+    for body in (
+        "",
+        "<urlset/>",
+        "<sitemapindex/>",
+        "The database is down. See https://example.org/help",
+    ):
         site.serve("/2.xml", body)
         report = sync()
         assert (report.removed, list(report.failures)) == ([], [second])
-    sitemap(site, "/2.xml")
+    sitemap(site, "/2.xml", "/guide/a")
     assert sync().removed == [site.url("/guide/c")]
 
     site.serve("/sitemap.xml", "Are you a robot?")
@@ -144,6 +152,91 @@ def test_pages_stay_while_the_robots_txt_that_named_their_sitemap_is_refused(sit
     assert removed() == []
     sitemap(site, "/sitemap.xml", "/guide/a")
     assert removed() == [site.url("/guide/b")]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "<sitemap/>",
+        "<sitemap><lastmod>2026-01-02</lastmod></sitemap>",
+        "<sitemap>/2.xml</sitemap>",
+        "<sitemap><loc>/error</loc></sitemap>",
+        "<sitemap><loc>/blank.xml</loc></sitemap>",
+    ],
+)
+def test_nothing_is_removed_while_an_index_has_a_damaged_entry(site, tmp_path, entry):
+    def sync(second):
+        first = "<sitemap><loc>1.xml</loc></sitemap>"
+        site.serve("/sitemap.xml", f"<sitemapindex>{first}{second}</sitemapindex>")
+        return loader(site).sync(store, state=tmp_path / "state.db")
+
+    store = InMemoryVectorStore(FakeEmbeddings(size=2))
+    sitemap(site, "/1.xml", "/guide/a", "/guide/b")
+    sitemap(site, "/2.xml", "/guide/c")
+    site.serve("/error", "Back soon. See https://example.org/status")
+    site.serve("/blank.xml", "<urlset><url><loc>/guide/a</loc></url><url/></urlset>")
+    assert len(sync("<sitemap><loc>./2.xml</loc></sitemap>").added) == 3
+    report = sync(entry)
+    assert (report.removed, len(report.failures), len(store.store)) == ([], 1, 3)
+    assert sync("").removed == [site.url("/guide/c")]
+
+
+@pytest.mark.parametrize("name", ["sitemap-index.xml", "wp-sitemap.xml"])
+def test_a_403_is_reported_only_when_no_list_is_found(site, name):
+    site.serve("/sitemap.xml", status=403)
+    with pytest.raises(PageUnavailableError, match="403"):
+        loaded(site)
+    sitemap(site, f"/{name}", "/guide/a")
+    assert loaded(site) == ["/guide/a"]
+
+
+def test_a_plain_text_sitemap_keeps_its_commas(site):
+    urls = [site.url("/guide/a,b"), site.url("/guide/c,d")]
+    site.serve("/robots.txt", f"Sitemap: {site.serve('/pages.txt', chr(10).join(urls))}")
+    assert list(loader(site).list_urls()) == urls
+    address = site.serve("/sitemap.txt", "\n".join(urls))
+    assert list(DeepSeekSearchLoader(url_file=address, client=site.client).list_urls()) == urls
+
+
+def test_a_site_is_followed_to_another_host_only_by_its_own_redirects(site):
+    sitemap(site, "/sitemap.xml", "/docs/a", "/docs/b", "/login", host=NEW)
+    with pytest.raises(InvalidRequestError, match="only other pages"):
+        loaded(site, "/")
+    site.redirect("/guide", site.url("/docs/", "inner.example.com"))
+    with pytest.raises(InvalidRequestError, match=r"Cannot read .*inner"):
+        loaded(site)
+    site.redirect("/guide", site.serve("/login", "Sign in").replace("wiki.example.com", NEW))
+    with pytest.raises(InvalidRequestError, match=r"redirects to .*/login"):
+        loaded(site)
+    site.redirect("/guide", site.serve("/docs/", "Docs").replace("wiki.example.com", NEW))
+    assert loaded(site) == [site.url("/docs/a", NEW), site.url("/docs/b", NEW)]
+
+    sitemap(site, "/map.xml", "/blog/a", host=NEW)
+    site.redirect("/sitemap.xml", site.url("/map.xml", NEW))
+    assert loaded(site, "/blog") == [site.url("/blog/a", NEW)]
+
+
+@pytest.mark.parametrize("path", ["/", "/en/latest/"])
+def test_the_first_pages_of_versions_are_no_list_of_the_site(site, path):
+    root = sitemap(site, "/sitemap.xml", "/en/latest/", "/en/1.2/", "/zh-cn/new-theme/")
+    site.serve("/robots.txt", f"Sitemap: {root}")
+    with pytest.raises(InvalidRequestError, match="each version's first page"):
+        loaded(site, path)
+    site.serve("/llms.txt", "- [A](/en/latest/a.html)")
+    assert loaded(site, path) == ["/en/latest/a.html"]
+    sitemap(site, "/sitemap.xml", "/en/latest/", "/en/latest/b/")
+    assert loaded(site, path) == ["/en/latest/", "/en/latest/b/"]
+
+
+def test_patterns_choose_pages_before_they_are_counted(site):
+    sitemap(site, "/sitemap.xml", "/guide/a,b", "/guide/a,b.pdf", "/guide/c")
+    chosen = loader(site, include_urls="*/a,b*", exclude_urls=["*.pdf", "*.png"], max_pages=1)
+    assert list(chosen.list_urls()) == [site.url("/guide/a,b")]
+    chosen.load()
+    assert site.client.asked == [site.url("/guide/a,b")]
+    for patterns in ({"include_urls": "/guide/*"}, {"include_urls": []}, {"exclude_urls": "*"}):
+        with pytest.raises(InvalidRequestError, match="leave no page"):
+            loader(site, **patterns).load()
 
 
 def test_a_sitemap_index_in_a_file_is_followed(site, tmp_path):

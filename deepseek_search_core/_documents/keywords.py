@@ -79,6 +79,10 @@ class LoaderKeywords(_Keywords, total=False):
     """The path, address or bytes of a list: text, CSV, TSV, Markdown, a sitemap, RSS or Atom."""
     site: str | None
     """A host with an optional path, whose pages are found in its sitemaps, `llms.txt` or feed."""
+    include_urls: str | Iterable[str] | None
+    """Glob patterns. Only those pages of `url_file` and `site` whose whole URL matches one."""
+    exclude_urls: str | Iterable[str] | None
+    """Glob patterns. Pages of `url_file` and `site` whose whole URL matches one are left out."""
     max_pages: int | None
     """The most pages that lists read from the web may name. With more, none is fetched."""
     queries: str | Iterable[str] | None

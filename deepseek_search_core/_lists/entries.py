@@ -16,9 +16,16 @@ _BARE = re.compile(
     r"|\d{1,3}(?:\.\d{1,3}){3}|localhost)(?::\d+)?(?P<path>[/?#]|$)",
     re.IGNORECASE,
 )
-# A mistyped address, or a spreadsheet's error such as `#REF!`.
-_DAMAGED = re.compile(r"://|^#[A-Z]")
-
+# `.md` and `.py` are countries' domains too, but in a list they are nearly always files.
+# `page.url` is a column's name.
+_NOT_DOMAINS = ("md", "py", "url")
+# A spreadsheet's error, in any language, or an address whose scheme is mistyped.
+BROKEN = re.compile(
+    r"(?:#[^\sa-z]{2,20}[!?]|#[NН]/?[ADVBД]|Err:\d+|Loading\.\.\.)(?![^,;\t])"
+    r"|(?!https?://\S)h?\w?t\w?ps?(?::/|;?//)"
+)
+# Plain words, a date or `N/A` were never a page. Anything with these marks may have been.
+_DAMAGED = re.compile(rf"{BROKEN.pattern}|(?i:^#|(?<!\bn)(?<!\d)/|\b(?:https?|www)\b)")
 
 # A list of a lower rank may name fewer pages than one above it that is missing tonight.
 SECOND_BEST, GUESSED_SITEMAP, NAMED = range(3)
@@ -73,5 +80,4 @@ def starts_as_url(text: str) -> bool:
     """Whether text is meant as a web address. The client judges whether it is a good one."""
     if not (bare := _BARE.match(unwrap(text))):
         return has_scheme(text)
-    # `.md` and `.py` are countries' domains too, but in a list they are nearly always files.
-    return bool(bare["path"]) or not (is_file_name(bare[0]) or bare["ending"] in ("md", "py"))
+    return bool(bare["path"]) or not (is_file_name(bare[0]) or bare["ending"] in _NOT_DOMAINS)

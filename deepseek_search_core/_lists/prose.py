@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from .._base.errors import InvalidRequestError
 from .._base.sanitize import unwrap
 from .._base.urls import without_anchor
-from .entries import Entry, UrlList, has_scheme, resolved, starts_as_url
+from .entries import BROKEN, Entry, UrlList, has_scheme, resolved, starts_as_url
+
+_MAX_MARKDOWN_CHARS = 5_000_000
 
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,6}[.)])\s+(?:\[[ x]\]\s+)?|\d{1,6}、")
 # A `#` starts a comment only after a space, as it is also part of URLs.
@@ -17,26 +20,28 @@ _NOTE = re.compile(r"\s[-–—|]{1,2}\s|\s\(")
 # A comma may be part of a URL, so it separates only before a space or another URL.
 # Chinese needs no space, but its marks are part of a URL only among Chinese words.
 _GAP = re.compile(
-    r"\s+|(?<=[,;|，；、：（])(?=[\"']?https?://)|(?<=\w:)(?=https?://)|(?<=[!-~])[，；、。（]"
+    r"\s+|(?<=[,;|，；、：（])(?=[\"']?https?://)|(?<=\w:|\]\()(?=https?://)"
+    r"|(?<=[!-~])[，；、。（]"
 )
 _FILE_WITH_SPACES = re.compile(r"https?://[^/\s]+/[^,;:]*\.(?:pdf|html?|docx?|txt)", re.IGNORECASE)
 _COLUMNS = re.compile(r"[^?]*?[,;][^\W\d_]")
 _BARRED = re.compile(r"[^?#]*\|")
+MARKDOWN_LINK = re.compile(r"\]\([^\s()]{1,2000}[\s()]|^\[[^\]\n]{1,200}\]: +\S", re.MULTILINE)
 _WRITTEN_OUT = re.compile(r"(?<!<)https?://\S+")
 _COMMENTED_OUT = re.compile(r"^#+ *https?://.*", re.MULTILINE)
 
 
-def read_lines(text: str, name: str) -> UrlList:
+def read_lines(text: str, name: str, *, comments: bool = True) -> UrlList:
     listed = UrlList()
-    for number, raw in enumerate(text.splitlines(), 1):
-        line = _COMMENT.split(raw, maxsplit=1)[0].strip()
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if comments and not BROKEN.match(line):
+            line = _COMMENT.split(line, maxsplit=1)[0].strip()
         if not re.search(r"\w", line):
             continue
         place, urls = f"Line {number} of {name}", urls_in(line)
         if len(urls) == 1 and _may_be_a_row(urls[0], line):
             listed.refuse(place, line, "may be a URL or a table's row. Give a table a header")
-            listed.whole = False
-        elif urls:
+        elif urls and not line.startswith("#"):
             listed.entries += map(Entry, urls)
         elif not (line.endswith((":", "：")) or (not listed.entries and _is_heading(line))):
             listed.refuse(place, line)
@@ -84,7 +89,7 @@ def _trimmed(word: str) -> str:
 
 
 def _is_heading(line: str) -> bool:
-    return "/" not in line and not re.search(r"[^\W\d][.,]\w", line)
+    return not (BROKEN.match(line) or re.search(r"/|[^\W\d][.,]\w", line))
 
 
 class _Parser(MarkdownIt):
@@ -94,17 +99,21 @@ class _Parser(MarkdownIt):
 
 def read_markdown(text: str, name: str, base: str | None) -> UrlList:
     """Its links, and URLs written out, but no images or code."""
+    if len(text) > _MAX_MARKDOWN_CHARS:
+        raise InvalidRequestError(f"{name} is over 5 MB, the limit for Markdown. Split it.")
     listed = UrlList()
     text = _WRITTEN_OUT.sub(_without_emphasis, _COMMENTED_OUT.sub("", text))
     for block in _Parser().enable("table").parse(text):
+        place = f"Line {(block.map or [0])[0] + 1} of {name}"
         for link in _links(block):
             if has_scheme(link):
                 listed.entries.append(Entry(without_anchor(link)))
+            elif BROKEN.match(link):
+                listed.refuse(place, link)
             elif link and not link.startswith("#") and ":" not in link.partition("/")[0]:
                 if base:
                     listed.entries.append(Entry(without_anchor(resolved(link, base))))
                 else:
-                    place = f"Line {(block.map or [0])[0] + 1} of {name}"
                     listed.refuse(place, link, "is a relative link, and a file has no address")
     return listed
 

@@ -8,8 +8,8 @@ from itertools import takewhile
 
 from .._base.errors import InvalidRequestError
 from .._base.sanitize import one_line, unwrap
-from .entries import Entry, UrlList, has_scheme, starts_as_url
-from .prose import urls_in
+from .entries import BROKEN, Entry, UrlList, has_scheme, starts_as_url
+from .prose import MARKDOWN_LINK, urls_in
 
 _Row = tuple[int, list[str]]
 
@@ -20,10 +20,10 @@ _URL_NAME = re.compile(r"urls?|links?|address|loc|href|网址|链接", re.IGNORE
 _REST_OF_URL = re.compile(r"[_%+]|-?\d+\.\d|\S*[/=]")
 
 
-def read_table(text: str, name: str) -> UrlList | None:
-    """None if the text is not a table."""
-    delimiter = max(_DELIMITERS, key=lambda each: _score(text[:_SAMPLE_CHARS], each, name))
-    if not _score(text[:_SAMPLE_CHARS], delimiter, name):
+def read_table(text: str, name: str, *, is_sheet: bool) -> UrlList | None:
+    """None unless the text has several columns. `is_sheet` says that it is named as a table."""
+    scores = {each: _score(text[:_SAMPLE_CHARS], each, name, is_sheet) for each in _DELIMITERS}
+    if not scores[delimiter := max(scores, key=scores.__getitem__)]:
         return None
     rows = _rows(text, delimiter, name)
     if rows and text.count('"') % 2 and "\n" in rows[-1][1][-1]:
@@ -41,54 +41,57 @@ def read_table(text: str, name: str) -> UrlList | None:
         cells += [""] * (width - len(cells))
         if cells[:width] == header:
             continue  # repeated where two exports were joined
-        if any(cells[width:]):
-            listed.refuse(place, delimiter.join(cells), "has more cells than the header")
+        cell, row = cells[column], delimiter.join(cells)
+        # Between two stray quotation marks, whole rows become part of one cell.
+        inner = (line.split(delimiter) for at in kept for line in cells[at].splitlines()[1:])
+        if any(cells[width:]) or any(len(it) == width and has_scheme(it[column]) for it in inner):
+            listed.refuse(place, row, "has more cells than the header, or a stray quotation mark")
             listed.whole = False
-        elif urls := urls_in(cells[column]):
+        elif not cell.startswith("#") and (urls := urls_in(cell)):
             metadata = {names[at]: cells[at] for at in kept}
             listed.entries += (Entry(url, metadata=metadata) for url in urls)
-        elif cells[column]:
-            listed.refuse(place, cells[column])
         else:
-            listed.refuse(place, " ".join(cells), "has no URL")
+            listed.refuse(place, cell or " ".join(cells), "is not a URL" if cell else "has no URL")
     return listed
 
 
 def _rows(text: str, delimiter: str, name: str) -> list[_Row]:
-    """The rows that are not empty, rules or comments, each with its line number."""
+    """The rows that are not empty, rules or code fences, each with its line number."""
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows: list[_Row] = []
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            if "".join(cells).strip("-:") and not re.match(r"#\s+\S|#https?:|```", cells[0]):
+            if "".join(cells).strip("-:") and not cells[0].startswith("```"):
                 rows.append((reader.line_num, cells))
     except csv.Error as error:
         raise InvalidRequestError(f"Line {reader.line_num} of {name}: {error}.") from None
     return rows
 
 
-def _score(sample: str, delimiter: str, name: str) -> int:
+def _score(sample: str, delimiter: str, name: str, is_sheet: bool) -> int:
     """How many rows bear this delimiter out. 0 if it is only part of URLs, or of notes."""
     header, body = _split_header(rows := _rows(sample, delimiter, name))
     body = [row for row in body if any(map(starts_as_url, row[1]))]
     clean = [cells for _, cells in body if len(cells) > 1 and any(map(_is_only_url, cells))]
+    links = 0 if is_sheet else len(MARKDOWN_LINK.findall(sample))
+    if links and (delimiter == "|" or len(clean) < (1 if _is_named(header) else links)):
+        return 0  # Markdown
     if len(header) > 1 and (_is_named(header) or (clean and len(clean) * 2 >= len(body))):
         return len(clean) + len(rows)
     if not body or len(clean) < len(body) * 0.8 or delimiter == "|":
         return 0
     others = [cell for cells in clean for cell in cells if not starts_as_url(cell)]
-    if not any(others) and not name.lower().endswith((".csv", ".tsv")):
+    if not any(others) and not is_sheet:
         return 0  # several URLs to a line
     if all(cell and _REST_OF_URL.match(cell) for cell in others) and delimiter != "\t":
         return 0
     plain = all(re.fullmatch(r"\S+", cell) for cell in others)
     if plain and delimiter != "\t" and all(starts_as_url(cells[0]) for cells in clean):
-        is_csv = name.lower().endswith(".csv")
-        if all("?" in cells[0] for cells in clean) or (len(clean) == 1 and not is_csv):
+        if all("?" in cells[0] for cells in clean) or (len(clean) == 1 and not is_sheet):
             return 0
-        if not is_csv:
+        if not is_sheet:
             raise InvalidRequestError(
                 f'In {name}, "{one_line(delimiter.join(clean[0]), 80)}" may be a URL or a '
                 "table's row. Give a table a header, or put each URL in double quotes."
@@ -106,12 +109,21 @@ def _is_named(cells: list[str]) -> bool:
 
 def _split_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
     """The header, if there is one, and the rows after it. Titles above it are dropped."""
-    above = list(takewhile(lambda it: not any(map(starts_as_url, it)), (row[1] for row in rows)))
+    found = Counter(at for _, row in rows[::-1] for at, it in enumerate(row) if starts_as_url(it))
+    column = max(found, key=found.__getitem__, default=0)
+    above = list(takewhile(lambda cells: not _is_data(cells, column), (row for _, row in rows)))
     # Below the header there may be rows without a URL, so of equals the first is taken.
     header = max(above, key=lambda cells: (_is_named(cells), sum(map(bool, cells))), default=[])
     if sum(map(bool, header)) < 2 and not _is_named(header):
         return [], rows[len(above) :]
     return header, rows[above.index(header) + 1 :]
+
+
+def _is_data(cells: list[str], column: int) -> bool:
+    """`meta.title` could be a host, but only in the `column` that has the most addresses."""
+    own = cells[column] if column < len(cells) and not _is_named(cells) else ""
+    is_certain = any("/" in cell and starts_as_url(cell) for cell in cells)
+    return is_certain or starts_as_url(own) or bool(BROKEN.match(own))
 
 
 def _column_names(header: list[str]) -> list[str]:

@@ -29,9 +29,14 @@ def _path_text(file: object) -> object:
     return os.fspath(file) if isinstance(file, os.PathLike) else file
 
 
-def _query_list(queries: object) -> list[Any] | None:
-    # One string is one query, whatever commas it has.
-    return None if queries is None else as_list([queries] if isinstance(queries, str) else queries)
+def _one_or_several(texts: object) -> list[Any] | None:
+    # One string is one query or pattern, whatever commas it has.
+    return None if texts is None else as_list([texts] if isinstance(texts, str) else texts)
+
+
+_Texts = Annotated[
+    list[str] | None, BeforeValidator(_one_or_several, json_schema_input_type=str | Iterable[str])
+]
 
 
 class LoaderOptions(Options):
@@ -49,11 +54,13 @@ class LoaderOptions(Options):
     """The path, address or bytes of a list: text, CSV, TSV, Markdown, a sitemap, RSS or Atom."""
     site: str | None = None
     """A host with an optional path, whose pages are found in its sitemaps, `llms.txt` or feed."""
+    include_urls: _Texts = None
+    """Glob patterns. Only those pages of `url_file` and `site` whose whole URL matches one."""
+    exclude_urls: _Texts = None
+    """Glob patterns. Pages of `url_file` and `site` whose whole URL matches one are left out."""
     max_pages: int = Field(default=10_000, gt=0)
     """The most pages that lists read from the web may name. With more, none is fetched."""
-    queries: Annotated[
-        list[str] | None, BeforeValidator(_query_list, json_schema_input_type=str | Iterable[str])
-    ] = None
+    queries: _Texts = None
     """Searches whose hits are loaded."""
     max_results: ResultCount = 10
     """How many hits to load for each query."""

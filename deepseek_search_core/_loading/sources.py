@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any, NamedTuple
 
 from .._base.errors import AllProvidersFailedError, DeepSeekSearchError, InvalidRequestError, logger
@@ -62,19 +64,32 @@ class Sources:
             from .._local.reader import Reader
 
             reader = Reader(options.client._network, options.client.settings.private_hosts)
+            lists = partial(SiteLists, reader, options.max_pages, self._is_wanted)
             if options.url_file is not None:
-                listed.extend(await SiteLists(reader, options.max_pages).read(options.url_file))
+                listed.extend(await lists().read(options.url_file))
             if options.site is not None:
                 site = public_url(options.site, reader.private_hosts)
-                listed.extend(await SiteLists(reader, options.max_pages).discover(site))
+                listed.extend(await lists().discover(site))
         # Checking a long list would hold up every other call on this loop.
         await in_thread(lambda: self._merge(listed))
         return listed
 
+    def _is_wanted(self, url: str) -> bool:
+        included, excluded = self.options.include_urls, self.options.exclude_urls or []
+        matches = partial(fnmatchcase, (self.address(url) or url) if included or excluded else url)
+        is_included = included is None or any(map(matches, included))
+        return is_included and not any(map(matches, excluded))
+
     def _merge(self, listed: UrlList) -> None:
+        chosen = [entry for entry in listed.entries if self._is_wanted(entry.url)]
+        if listed.entries and not chosen:
+            raise InvalidRequestError(
+                "include_urls and exclude_urls leave no page. A pattern must match the whole of "
+                f"a URL, such as {shown_url(listed.entries[0].url)}."
+            )
         urls = self.options.urls or []
         named = (Entry(url, None, urls[url] if isinstance(urls, dict) else None) for url in urls)
-        for entry in (*named, *listed.entries):
+        for entry in (*named, *chosen):
             key = normalised(url) if (url := self.address(entry.url)) else entry.url
             given, lastmod = {}, entry.lastmod
             for name, value in (entry.metadata or {}).items():
