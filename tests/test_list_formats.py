@@ -59,6 +59,7 @@ def found(content, name="list"):
         SITEMAP,
         "\n" + SITEMAP,
         gzip.compress(SITEMAP.encode()),
+        f'```json\n["{A}", "{B}"]\n```',
         RSS,
         RSS.replace("<title>A", "<title>Q&A&nbsp;&mdash; &odd; <![CDATA[&]]>"),
         ATOM.replace("<feed", '<feed xml:base="https://example.com/x/"')
@@ -140,6 +141,7 @@ def test_markdown_does_not_cut_a_url_at_underscores():
         ("setup.py", True),
         (f"{B}|About", False),
         ("example.com/b,About us,Bo", False),
+        ("example.com,About us,Bo", False),
         ("htps://example.com/b", False),
     ],
 )
@@ -163,6 +165,7 @@ def test_a_cell_that_is_not_a_url_is_called_that():
     [
         (b"PK\x03\x04rest", "Excel"),
         (b"%PDF-1.7", "a PDF"),
+        pytest.param(f"{A}\n" * 99 + "\0", "binary", id="zeroed"),
         ("<!DOCTYPE html><html><a href='https://example.com'>", "HTML"),
         ('{"urls": []}', "JSON"),
         ("<?xml version='1.0'?><opml/>", "not a sitemap"),

@@ -59,9 +59,10 @@ class UrlList:
         self.whole &= other.whole
         self.rank = min(self.rank, other.rank)
 
-    def refuse(self, place: str, text: str, problem: str = "is not a URL") -> None:
-        self.failures[place] = InvalidRequestError(f'{place}: "{one_line(text, 80)}" {problem}.')
-        self.whole &= not _DAMAGED.search(text)
+    def refuse(self, place: str, text: str, why: str = "is not a URL", lost: bool = False) -> None:
+        """`lost` says that a page may be missing, whatever the text looks like."""
+        self.failures[place] = InvalidRequestError(f'{place}: "{one_line(text, 80)}" {why}.')
+        self.whole &= not (lost or _DAMAGED.search(text))
 
 
 def resolved(link: str, base: str) -> str:

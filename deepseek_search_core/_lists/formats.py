@@ -2,13 +2,12 @@
 
 import gzip
 import io
-import json
 import re
 import zlib
-from typing import NoReturn
 from urllib.parse import urlsplit
 
 import chardet
+from pydantic import TypeAdapter
 
 from .._base.errors import InvalidRequestError
 from .._base.sanitize import one_line
@@ -31,15 +30,12 @@ def read_list(data: bytes, name: str, base: str | None = None, is_sitemap: bool 
     text, is_guess = _decoded(data, name)
     listed = _parsed(text, name, base, is_sitemap)
     bad, good = len(listed.failures), len(listed.entries) + len(listed.sitemaps)
-    if bad and (not good or bad > max(_MOST_BAD_LINES, good)):
-        first = next(iter(listed.failures.values()))
+    if not good or bad > max(_MOST_BAD_LINES, good):
+        first = next(iter(listed.failures.values()), "No URLs were found in it.")
         raise NotAListError(f"{name} does not look like a list of URLs. {first}")
-    if not good:
-        raise NotAListError(f"No URLs were found in {name}.")
     unusual = (entry.url for entry in listed.entries if not entry.url.isascii())
     if url := next((each for each in unusual if is_guess or "\ufffd" in each), None):
-        listed.refuse(name, url, "may be misread. Save the list as UTF-8")
-        listed.whole = False
+        listed.refuse(name, url, "may be misread. Save the list as UTF-8", lost=True)
     return listed
 
 
@@ -53,11 +49,12 @@ def _decoded(data: bytes, name: str) -> tuple[str, bool]:
     if len(data) > MAX_BYTES:
         raise InvalidRequestError(f"{name} is over 50 MB, the limit for one list. Split it.")
     found = chardet.detect(data, max_bytes=MAX_BYTES, exclude_encodings=_ESCAPED_ASCII)
-    if not (encoding := found["encoding"]) or data.startswith(_DOCUMENTS):
-        _refuse(name, "a PDF, an Excel or Word file or another binary file")
+    text = data.decode(encoding, "replace") if (encoding := found["encoding"]) else ""
+    if not encoding or data.startswith(_DOCUMENTS) or "\0" in text:
+        raise _not_read(name, "a PDF, an Excel or Word file or another binary file")
     # It names XML only where it took the encoding from the declaration.
     is_sure = encoding.lower().startswith("utf") or found["mime_type"] == "text/xml"
-    return data.decode(encoding, "replace"), not (is_sure or data.isascii())
+    return text, not (is_sure or data.isascii())
 
 
 def _parsed(text: str, name: str, base: str | None, is_sitemap: bool) -> UrlList:
@@ -66,7 +63,7 @@ def _parsed(text: str, name: str, base: str | None, is_sitemap: bool) -> UrlList
     if path.endswith((".md", ".markdown")) and not _HTML.match(start):
         return read_markdown(text, name, base)
     if start.startswith("<") and _HTML.search(start[:200] if _XML.search(start) else start):
-        _refuse(name, "an HTML page")
+        raise _not_read(name, "an HTML page")
     if path.endswith((".csv", ".tsv")):
         return read_table(text, name, is_sheet=True) or read_lines(text, name, comments=False)
     if start.startswith("<") and _XML.search(start):
@@ -85,16 +82,13 @@ def _parsed(text: str, name: str, base: str | None, is_sitemap: bool) -> UrlList
 
 def _json_strings(text: str, name: str) -> list[str]:
     try:
-        items = json.loads(text)
-    except (ValueError, RecursionError):
-        items = None
-    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
-        _refuse(name, "JSON other than a list of strings")
-    return [one_line(item) for item in items]
+        return [one_line(item) for item in TypeAdapter(list[str]).validate_json(text)]
+    except ValueError:
+        raise _not_read(name, "JSON other than a list of strings") from None
 
 
-def _refuse(name: str, kind: str) -> NoReturn:
-    raise NotAListError(
+def _not_read(name: str, kind: str) -> NotAListError:
+    return NotAListError(
         f"{name} is {kind}, which is not read. A list can be plain text, CSV, TSV, Markdown, "
         "a sitemap, RSS or Atom."
     )

@@ -40,7 +40,7 @@ def read_lines(text: str, name: str, *, comments: bool = True) -> UrlList:
             continue
         place, urls = f"Line {number} of {name}", urls_in(line)
         if len(urls) == 1 and _may_be_a_row(urls[0], line):
-            listed.refuse(place, line, "may be a URL or a table's row. Give a table a header")
+            listed.refuse(place, line, "may be a URL or a table's row. Give it a header", lost=True)
         elif urls and not line.startswith("#"):
             listed.entries += map(Entry, urls)
         elif not (line.endswith((":", "：")) or (not listed.entries and _is_heading(line))):
@@ -83,7 +83,7 @@ def is_typed_address(word: str) -> bool:
 
 
 def _trimmed(word: str) -> str:
-    word = unwrap(word.rstrip(",;|，；、。").lstrip("(（")).removesuffix(":")
+    word = unwrap(word.rstrip(",;|，；、。").lstrip("(（").removesuffix('"]')).removesuffix(":")
     unpaired = word.endswith((")", "）")) and "(" not in word and "（" not in word
     return word[:-1] if unpaired else word
 

@@ -76,8 +76,8 @@ class SiteLists:
     async def read(self, source: str | bytes) -> UrlList:
         """The pages in one list, given as its address, its path or its bytes."""
         if isinstance(source, str) and has_scheme(source):
-            listed = await self.follow(await self._parse(await self._download(source)), 1)
-            return self._checked(source, listed, "No URLs were found there")
+            listed = await self._parse(await self._download(source))
+            return self._checked(source, await self.follow(listed, 1), "No URLs were found there")
         return await self.follow(await in_thread(lambda: _read_file(source)))
 
     async def follow(self, listed: UrlList, depth: int = 0) -> UrlList:
@@ -135,7 +135,7 @@ class SiteLists:
             if not 400 <= (error.status or 0) < 500:
                 raise
             if error.status in (401, 403, 451):
-                self._refusal = self._refusal or error
+                self._refusal = error
             return None
 
     async def _download(self, url: str) -> Download:

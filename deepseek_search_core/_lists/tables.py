@@ -45,8 +45,7 @@ def read_table(text: str, name: str, *, is_sheet: bool) -> UrlList | None:
         # Between two stray quotation marks, whole rows become part of one cell.
         inner = (line.split(delimiter) for at in kept for line in cells[at].splitlines()[1:])
         if any(cells[width:]) or any(len(it) == width and has_scheme(it[column]) for it in inner):
-            listed.refuse(place, row, "has more cells than the header, or a stray quotation mark")
-            listed.whole = False
+            listed.refuse(place, row, "has more cells than the header, or a stray quote", lost=True)
         elif not cell.startswith("#") and (urls := urls_in(cell)):
             metadata = {names[at]: cells[at] for at in kept}
             listed.entries += (Entry(url, metadata=metadata) for url in urls)
@@ -57,8 +56,7 @@ def read_table(text: str, name: str, *, is_sheet: bool) -> UrlList | None:
 
 def _rows(text: str, delimiter: str, name: str) -> list[_Row]:
     """The rows that are not empty, rules or code fences, each with its line number."""
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     rows: list[_Row] = []
     try:
         for row in reader:

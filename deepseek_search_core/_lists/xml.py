@@ -27,8 +27,7 @@ def read_xml(text: str, name: str, base: str | None) -> UrlList:
         kind, url = _name(item), _address(root, item, base or "")
         listed.whole &= kind not in ("item", "entry")  # a feed shows only the latest pages
         if not hit_url(url):
-            listed.refuse(f"Entry {number} of {name}", url)
-            listed.whole = False
+            listed.refuse(f"Entry {number} of {name}", url, lost=True)
         elif kind == "sitemap":
             listed.sitemaps.append(url)
         else:
