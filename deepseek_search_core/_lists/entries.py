@@ -25,7 +25,9 @@ BROKEN = re.compile(
     r"|(?!https?://\S)h?\w?t\w?ps?(?::/|;?//)"
 )
 # Plain words, a date or `N/A` were never a page. Anything with these marks may have been.
-_DAMAGED = re.compile(rf"{BROKEN.pattern}|(?i:^#|(?<!\bn)(?<!\d)/|\b(?:https?|www)\b)")
+_DAMAGED = re.compile(
+    rf"{BROKEN.pattern}|(?i:^#|(?<!\bn)(?<!\d)/|\.[a-z]+[,;|]|\b(?:https?|www)\b)"
+)
 
 # A list of a lower rank may name fewer pages than one above it that is missing tonight.
 SECOND_BEST, GUESSED_SITEMAP, NAMED = range(3)

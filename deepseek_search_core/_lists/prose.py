@@ -83,7 +83,8 @@ def is_typed_address(word: str) -> bool:
 
 
 def _trimmed(word: str) -> str:
-    word = unwrap(word.rstrip(",;|，；、。").lstrip("(（").removesuffix('"]')).removesuffix(":")
+    word = re.sub(r'^\[(".*)|(^".*")\]$', r"\1\2", word)  # a JSON array below a comment
+    word = unwrap(word.rstrip(",;|，；、。").lstrip("(（")).removesuffix(":")
     unpaired = word.endswith((")", "）")) and "(" not in word and "（" not in word
     return word[:-1] if unpaired else word
 
