@@ -1,4 +1,4 @@
-"""A research agent whose answer links to its sources.
+"""A research agent that streams its answer, with live links to its sources.
 
 Needs the `langchain` extra, `langchain` and `langchain-deepseek`.
 Run: python examples/research_agent.py "Why are there two tides a day?"
@@ -9,7 +9,7 @@ import sys
 from langchain.agents import create_agent
 from langchain_deepseek import ChatDeepSeek
 
-from langchain_deepseek_search import DeepSeekFetchTool, DeepSeekSearchTool, cite
+from langchain_deepseek_search import CitationStream, DeepSeekFetchTool, DeepSeekSearchTool
 from langchain_deepseek_search.middleware import SourcesMiddleware
 
 # In thinking mode DeepSeek wants its reasoning sent back after each tool call.
@@ -22,11 +22,18 @@ agent = create_agent(
 )
 
 question = " ".join(sys.argv[1:]) or "Why are there two tides a day?"
-messages = agent.invoke({"messages": question})["messages"]
-answer = cite(messages[-1], messages)
+stream = CitationStream()
+for mode, event in agent.stream({"messages": question}, stream_mode=["values", "messages"]):
+    if mode == "values":
+        stream.add(event)
+    elif event[1]["langgraph_node"] == "model":
+        print(stream.feed(event[0].text), end="", flush=True)
+print(stream.close())
+answer = stream.answer
 
-print(answer.text, "Sources:", answer.references, sep="\n\n", end="\n\n")
-for number, citation in enumerate(answer.citations, 1):
-    print(f"Closest passage in {number}: {citation.quote!r}")
+print("\nSources:", answer.references, sep="\n\n", end="\n\n")
+for claim in answer.claims:
+    print(f"Claim: {answer.text[claim.start : claim.end]!r}")
+    print(f"  Closest passage in {claim.citation.url}: {claim.quote!r}")
 if answer.unknown:
     print("Cited, but never read:", *answer.unknown)

@@ -1,40 +1,61 @@
 """Middleware for `create_agent`. It needs `langchain`, which the rest of the package does not."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from importlib.util import find_spec
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
 if find_spec("langchain") is None:
     raise ImportError("SourcesMiddleware needs LangChain's agents: pip install langchain")
 
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import ExtendedModelResponse
 from langchain_core.messages import AnyMessage, ToolMessage
+from langgraph.types import Command
 
-from deepseek_search_core.components.citations import RepeatFilter
+from deepseek_search_core.components.citations import RepeatFilter, distilled
+
+from ._citations import STATE_KEY, tool_sources
 
 __all__ = ["SourcesMiddleware"]
 
 
+def _merged(kept: list[Any], more: list[Any]) -> list[Any]:
+    read = distilled(source for item in (*kept, *more) for source in tool_sources(item))
+    return [{"page_content": text, "metadata": metadata} for text, metadata in read]
+
+
+class _State(AgentState[Any]):
+    # Not private, or deepagents would not hand a sub-agent's up. The reducer joins parallel ones.
+    deepseek_sources: NotRequired[Annotated[list[Any], _merged]]
+
+
 class SourcesMiddleware(AgentMiddleware[Any, Any]):
-    """Leaves out of each model request the passages that an earlier message in it holds.
+    """Keeps what `cite` needs in the agent's state, and sends the model no passage twice.
 
     Stored messages are not changed. List it last, so that it sees the request as other
     middleware has trimmed it.
     """
 
+    state_schema = _State
+
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
-    ) -> ModelResponse:
-        return handler(_without_repeats(request))
+    ) -> ExtendedModelResponse:
+        return _keeping_sources(request, handler(_without_repeats(request)))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
-    ) -> ModelResponse:
-        return await handler(_without_repeats(request))
+    ) -> ExtendedModelResponse:
+        return _keeping_sources(request, await handler(_without_repeats(request)))
+
+
+def _keeping_sources(request: ModelRequest[Any], response: ModelResponse) -> ExtendedModelResponse:
+    # Done with the model's step, this adds no node to the graph and changes no tool's result.
+    old: Any = request.state.get(STATE_KEY, [])
+    now = _merged(old, request.state["messages"])
+    return ExtendedModelResponse(response, Command(update={STATE_KEY: now}) if now != old else None)
 
 
 def _without_repeats(request: ModelRequest[Any]) -> ModelRequest[Any]:
@@ -53,7 +74,4 @@ def _shortened(message: AnyMessage, repeats: RepeatFilter) -> AnyMessage:
             return part | {"text": shorten(part.get("text"))}
         return repeats.shorten(part) if isinstance(part, str) else part
 
-    content = shorten(message.content)
-    return (
-        message if content == message.content else message.model_copy(update={"content": content})
-    )
+    return message.model_copy(update={"content": shorten(message.content)})

@@ -9,12 +9,13 @@ if find_spec("llama_index") is None:
 
 from deepseek_search_core.components.sync import SyncReport
 
-from ._citations import cite
+from ._citations import CitationStream, cite
 from ._reader import DeepSeekSearchReader
 from ._retriever import DeepSeekSearchRetriever
 from ._tool_spec import DeepSeekSearchToolSpec, ToolResult
 
 __all__ = [
+    "CitationStream",
     "DeepSeekSearchReader",
     "DeepSeekSearchRetriever",
     "DeepSeekSearchToolSpec",

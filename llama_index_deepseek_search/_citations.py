@@ -1,4 +1,6 @@
+import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from llama_index.core.llms import ChatMessage
 from llama_index.core.schema import BaseNode, NodeWithScore
@@ -10,8 +12,25 @@ from deepseek_search_core.components.citations import CitedAnswer, Source
 
 from ._tool_spec import ToolResult
 
-# Where an agent's response, a tool call's event, a chat response and a query response keep theirs.
-_HOLDERS = ("tool_calls", "tool_output", "sources", "source_nodes")
+# Where an agent's response, a tool call's event and a chat response keep their tools' results.
+_HOLDERS = ("tool_calls", "tool_output", "sources")
+_NUMBERED = re.compile(r"Source (\d{1,9}):\s*")
+
+
+class CitationStream(citations.CitationStream):
+    """Links an answer's citations as it arrives. `sources` are whatever `cite` takes."""
+
+    def __init__(self, sources: object = ()) -> None:
+        super().__init__()
+        self.add(sources)
+
+    def add(self, sources: object) -> None:  # type: ignore[override]
+        """Add sources, such as a tool call's event. Nodes are numbered on from the last."""
+        for each in list(_flattened(sources)):
+            if isinstance(each, ToolResult):
+                super().add(map(_source, each.documents))
+            else:
+                super().add(documents=[_source(each)] if isinstance(each, BaseNode) else each)
 
 
 def cite(answer: object, sources: object) -> CitedAnswer:
@@ -19,26 +38,43 @@ def cite(answer: object, sources: object) -> CitedAnswer:
 
     Args:
         answer: The model's answer, or the response that holds it.
-        sources: An agent's response, tool results, or a list of either. A query engine's
-            response or a list of nodes is cited by number.
+        sources: An agent's response, tool results, or a list of either. A list of nodes is
+            cited by position, and an engine's response by the `Source N:` of its nodes.
 
     Raises:
-        InvalidRequestError: If `sources` holds anything else.
+        InvalidRequestError: If `sources` holds anything else, or a streamed answer is gone.
     """
-    found = list(_flattened(sources))
-    results = [each for each in found if isinstance(each, ToolResult)]
-    return citations.cite(
-        (answer.content or "") if isinstance(answer, ChatMessage) else str(answer),
-        [_source(node) for result in results for node in result.documents],
-        documents=[_source(each) for each in found if isinstance(each, BaseNode)],
-    )
+    stream = CitationStream(sources)
+    stream.feed(_text(answer))
+    stream.close()
+    return stream.answer
+
+
+def _text(answer: Any) -> str:
+    text = (answer.content or "") if isinstance(answer, ChatMessage) else str(answer)
+    if not text and getattr(answer, "chat_stream", None):
+        return "".join(answer.response_gen)
+    # A query engine keeps nothing of a stream that was read by hand, and then says "None".
+    if text in ("", "None") and getattr(answer, "response_gen", None):
+        raise InvalidRequestError("The response has no text: feed its tokens to a CitationStream.")
+    return text
 
 
 def _source(node: BaseNode) -> Source:
     return node.get_content(), node.metadata
 
 
-def _flattened(item: object) -> Iterator[ToolResult | BaseNode]:
+def _as_numbered(nodes: Iterable[NodeWithScore]) -> dict[int, Source]:
+    """A response's nodes by the numbers that the model saw. Most engines show it none."""
+    shown = {}
+    for text, metadata in (_source(each.node) for each in nodes):
+        if not (number := _NUMBERED.match(text)) or int(number[1]) in shown:
+            return {}
+        shown[int(number[1])] = text[number.end() :], metadata
+    return shown
+
+
+def _flattened(item: object) -> Iterator[ToolResult | BaseNode | dict[int, Source]]:
     if isinstance(item, ToolResult | BaseNode):
         yield item
     elif isinstance(item, NodeWithScore):
@@ -47,8 +83,9 @@ def _flattened(item: object) -> Iterator[ToolResult | BaseNode]:
         # Other tools, and calls that failed, have no labelled sources.
         if isinstance(item.raw_output, ToolResult):
             yield item.raw_output
-    elif any(hasattr(item, name) for name in _HOLDERS):
-        yield from _flattened([getattr(item, name, []) for name in _HOLDERS])
+    elif any(hasattr(item, name) for name in (*_HOLDERS, "source_nodes")):
+        yield from _flattened([getattr(item, name, None) or [] for name in _HOLDERS])
+        yield _as_numbered(getattr(item, "source_nodes", []))
     elif isinstance(item, Iterable) and not isinstance(item, str | ChatMessage | ToolSelection):
         for each in item:
             yield from _flattened(each)

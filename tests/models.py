@@ -59,6 +59,16 @@ class ScriptedLLM(FunctionCallingLLM, MockLLM):
         message = ChatMessage(role="assistant", content="" if calls else self.answer(messages))
         return ChatResponse(message=message, additional_kwargs={"calls": calls})
 
+    async def astream_chat(self, messages, **options):
+        whole = await self.achat(messages)
+
+        async def pieces():
+            text = whole.message.content
+            for start in range(0, len(text) or 1, 3):
+                yield whole.model_copy(update={"delta": text[start : start + 3]})
+
+        return pieces()
+
     def answer(self, messages):
         return "Done"
 

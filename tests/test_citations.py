@@ -5,11 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import MessagesState, StateGraph
 from markdown_it import MarkdownIt
 
 from deepseek_search_core import InvalidRequestError
 from deepseek_search_core.components.citations import label_for
-from langchain_deepseek_search import cite
+from langchain_deepseek_search import as_message, cite, format_documents
 
 MOON, SUN = "https://a.com/moon", "https://b.com/sun"
 A, B = label_for(MOON), label_for(SUN)
@@ -79,20 +81,97 @@ def test_a_label_linked_to_itself_is_one_citation():
     assert cite(f"So [{A}]({A}).", READ).text == f"So [[1]]({MOON})."
 
 
+DOCUMENTS = [Document(text, metadata={"url": url}) for url, text in [(MOON, TIDES), (SUN, "")]]
+
+
 @pytest.mark.parametrize(
-    ("answer", "expected"),
+    "before",
     [
-        ("The Sun[2] helps, but the near side is pulled by the Moon[1].", [SUN, MOON]),
-        ("The near side of the Earth is pulled harder[1][2]", [MOON, SUN]),
-        ("Read x[1] or sys.argv[2]. The Moon pulls on the near side[1].", [MOON]),
-        ("The Moon pulls on the near side [1]. The far side of the Earth is sides[1].", [MOON]),
-        ("The second one is items[1].", []),
-        ("Use sides[1] for the near side of the Earth.", []),
+        *("So [2]. The Moon", "Newton's", "vitamin D", "in 2020", "the 1990s", "Größe", "5 m"),
+        *("_stressed_", "on Amazon.com", "the agency(WHO)", "(so it is)", "e.g", "x[2] or items"),
     ],
 )
-def test_a_number_straight_after_a_word_cites_if_that_is_the_answers_style(answer, expected):
-    documents = [Document(text, metadata={"url": url}) for url, text in [(MOON, TIDES), (SUN, "")]]
-    assert links(cite(answer, documents).text) == expected
+def test_a_sources_number_cites_straight_after_a_word(before):
+    assert links(cite(f"{before}[1][2] and so on.", DOCUMENTS).text)[-2:] == [MOON, SUN]
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        *("[citation:2]", "[cite: 2]", "[ID:2]", "[^2]", "[^2^]", "【2†L1-L4】", "【2†source】"),
+        *("[Document 2]", "[doc2]", "[文档2]", "(Source 2)", "【2】", "[citation:2, citation:2]"),
+    ],
+)
+def test_numbers_are_read_as_models_write_them_and_disarmed_in_a_prompt(mark):
+    assert cite(f"So x{mark}.", DOCUMENTS).text == f"So x[[1]]({SUN})."
+    prompt = format_documents([Document(f"A page{mark}.", metadata={"title": f"T {mark}"})])
+    assert prompt.count(f"‹{mark[1:-1]}›") == 2
+    assert cite(prompt.replace("[Source 1]", ""), DOCUMENTS).citations == []
+
+
+def test_a_prompt_keeps_a_pages_code_and_loses_no_text():
+    kept = "items[1][2], x[1], `a [1]`, $[1, 2]$, [1](https://c.com)\n```\ny = [1]\n```\n"
+    prompt = format_documents([Document(f"{kept}完成登记[1]。In 2020[2][3], so [4, 5].")])
+    assert f"{kept}完成登记‹1›。In 2020‹2›‹3›, so ‹4, 5›." in prompt
+
+
+@pytest.mark.parametrize(
+    "maths",
+    [
+        *("$[1, 2]$", r"\(x \in [1, 2]\)", r"so \[ y = [1] \]", "$$ [1] $$", r"$2 \cdot [1]$"),
+        *(r"$ x \in [1, 2] $", "$5 and $[1, 2]$", "价格$5，区间$[1,2]$", "a $$\n[1]\n$$"),
+        *(f"$$\n[1]\n\n{'x + ' * 99}\n$$", f"\\[\n[1, 2] {'x + ' * 99}\n\\]", "`a\n[1]`"),
+    ],
+)
+def test_maths_stays_as_written(maths):
+    assert cite(f"{maths} [2].", DOCUMENTS).text == f"{maths} [[1]]({SUN})."
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *("$5 [1] or $6 [2]", "$5[1]-$6[2]", "US$5 [1] or 6$ [2]", "5 $ [1] or 6 $ [2]"),
+        *("$x$ [1] and $y$ [2]", "$HOME [1] and $PATH [2]", "$a [1]\nb$ [2]", "`$a` [1] `b$` [2]"),
+        *("- a ` [1]\n- b ` [2]", "$$ is cheap [1].\n\nSo [2]"),
+    ],
+)
+def test_prices_and_stray_signs_hide_no_citation(answer):
+    assert links(cite(answer, DOCUMENTS).text) == [MOON, SUN]
+
+
+def test_several_passages_of_a_page_are_one_citation_and_each_claim_has_its_quote():
+    read = [(MOON, TIDES), (f"{MOON}#spring", SPRING), ("", "One file."), ("", "Another.")]
+    said = ["The Moon pulls harder on the near side", "and spring tides are twice a month"]
+    answer = f"Hello. {said[0]} [1], {said[1]} [2]. It is all so very simple [1, 2][3][4]."
+    cited = cite(answer, [Document(text, metadata={"url": url}) for url, text in read])
+    assert [each.url for each in cited.citations] == [MOON, "", ""]
+    assert links(cited.text) == [MOON] * 3
+    assert [(cited.text[it.start : it.end], it.quote) for it in cited.claims[:3]] == [
+        (said[0], TIDES),
+        (said[1], SPRING),
+        ("It is all so very simple", None),
+    ]
+    assert [cited.citations.index(each.citation) for each in cited.claims] == [0, 0, 0, 1, 2]
+
+
+def test_a_quote_is_found_among_thousands_of_like_sentences():
+    text = " ".join(f"Gauge {number} read high water that day." for number in range(3000))
+    cited = cite(f"Gauge 2718 read high water [{A}].", messages(source(MOON, text)))
+    assert cited.claims[0].quote == "Gauge 2718 read high water that day."
+
+
+def test_as_message_has_standard_annotations_that_outlive_a_checkpoint():
+    cited = cite(f"Spring tides come twice a month [{A}]. The Sun is very hot [{B}].", READ)
+    graph = StateGraph(MessagesState).add_node("say", lambda _: {"messages": as_message(cited)})
+    chat = graph.set_entry_point("say").compile(checkpointer=InMemorySaver())
+    chat.invoke({"messages": "Why?"}, config := {"configurable": {"thread_id": "1"}})
+    [block] = chat.get_state(config).values["messages"][-1].content_blocks
+    first, second = block["annotations"]
+    assert block["text"] == cited.text
+    place = {"type": "citation", "start_index": 0, "end_index": len(SPRING) - 1}
+    assert first == place | {"url": MOON, "title": "A title", "cited_text": SPRING}
+    assert cited.text[second["start_index"] : second["end_index"]] == "The Sun is very hot"
+    assert "cited_text" not in second
 
 
 @pytest.mark.parametrize("above", ["## Tides\n", "Boats rest.\n\n", ""])
@@ -113,7 +192,9 @@ def test_what_else_the_brackets_held_stays():
         f"1. Run:\n   ~~~\n   [{A}]\n   ~~~",
         f"Unclosed:\n````\n```\n[{A}]",
         f"Indented:\n\n    print([{A}], [1])",
-        "x[0], items[1], grid[1][2], f(x)[1], [0, 1], [1.5], [1:2], [2026], (1) and [1](https://c.com)",
+        "x[1], x[1][2], my_list[1], sys.argv[1], grid[0][2], f(x)[1], items[7], items[:2]",
+        "[0, 1], [1.5], [1:2], [2026], (1), (ID: 2), [1](https://c.com) and [[1]](https://c.com)",
+        "See https://c.com/?ids[1]=2.",
         f"See https://c.com/a_{A} and [the page {A}](https://c.com), or order part S-123456.",
         "An (S-shaped) [S-curve], a form (S-1), a missile (S-400) and (part no. S-123456).",
     ],

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 import re
 import runpy
 import sys
@@ -36,9 +37,20 @@ def chat(request):
             "content": "",
             "tool_calls": [{"id": "1", "type": "function", "function": function}],
         }
+    if request.body.get("stream"):
+        return Reply(body="".join(events(message)), headers={"content-type": "text/event-stream"})
     return Reply(
         body={"id": "1", "model": "scripted", "choices": [{"index": 0, "message": message}]}
     )
+
+
+def events(message):
+    calls = [call | {"index": 0} for call in message.get("tool_calls", [])]
+    pieces = [{"content": each} for each in re.findall(".{1,7}", message["content"], re.DOTALL)]
+    for delta in ({"role": "assistant", "content": "", "tool_calls": calls}, *pieces):
+        chunk = {"id": "1", "model": "scripted", "choices": [{"index": 0, "delta": delta}]}
+        yield f"data: {json.dumps(chunk)}\n\n"
+    yield "data: [DONE]\n\n"
 
 
 @pytest.fixture
@@ -96,7 +108,7 @@ def test_the_research_agent_lists_the_sources_that_it_cited(world, monkeypatch, 
     monkeypatch.setitem(sys.modules, "llama_index.llms.openai_like", package)
     shown = run_example(name, monkeypatch, capsys)
     assert "[[5]](https://example." in shown
-    assert shown.partition("Sources:")[2].count("](https://example.") == 5
+    assert shown.partition("Sources:")[2].partition("Claim:")[0].count("](https://example.") == 5
 
 
 def test_the_rag_chain_gives_dated_citations(world, monkeypatch, capsys):

@@ -1,7 +1,8 @@
 """What a real agent's model is sent under `SourcesMiddleware`."""
 
+import json
 import re
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import pytest
 from hypothesis import given, settings
@@ -11,7 +12,9 @@ from langchain.agents.middleware import (
     ClearToolUsesEdit,
     ContextEditingMiddleware,
     SummarizationMiddleware,
+    wrap_tool_call,
 )
+from langgraph.checkpoint.memory import InMemorySaver
 
 from deepseek_search_core.components import FetchTool
 from deepseek_search_core.components.citations import RepeatFilter, label_for
@@ -23,6 +26,7 @@ from .support import always, hit, page, results, run_python
 
 SEARCHES = [[("deepseek_search", {"query": query})] for query in ("tides", "moon", "sea")]
 ASK = {"messages": "When is high tide?"}
+FIRST = "The first gauge stood at Amsterdam."
 
 
 def sentences(site, numbers):
@@ -87,15 +91,69 @@ def test_more_of_a_known_page_comes_without_its_address(vendor):
     assert "https://" not in second
 
 
-def test_sources_that_were_summarised_away_can_be_cited_from_the_stream(vendor):
-    vendor.script(results(hit("https://first.com/")), hits(0), hits(1))
-    writer = ScriptedChatModel(messages=iter(["Searched."]))
-    trimming = SummarizationMiddleware(writer, trigger=("messages", 7), keep=("messages", 4))
-    read, answer = {}, f"So [{label_for('https://first.com/')}]."
-    for state in agent_for(SEARCHES, trimming)[0].stream(ASK, stream_mode="values"):
-        read |= {message.id: message for message in state["messages"]}
-    assert cite(answer, state).unknown
-    assert cite(answer, read.values()).citations[0].url == "https://first.com/"
+@pytest.mark.parametrize("keep", [("messages", 4), ("messages", 1), ("tokens", 1)])
+def test_sources_outlive_summaries_checkpoints_and_turns(vendor, keep):
+    vendor.script(results(hit("https://first.com/", summary=FIRST)), hits(0), hits(1))
+    writer, saver = ScriptedChatModel(messages=repeat("Searched.")), InMemorySaver()
+    trimming = SummarizationMiddleware(writer, trigger=("messages", 3), keep=keep)
+    config, tools = {"configurable": {"thread_id": "1"}}, DeepSeekSearchToolkit().get_tools()
+    for turns in (SEARCHES, []):
+        model, middleware = langchain_model(*turns), [trimming, SourcesMiddleware()]
+        agent = create_agent(model, tools, middleware=middleware, checkpointer=saver)
+        result = agent.invoke(ASK, config)
+    answer = f"{FIRST} [{label_for('https://first.com/')}]"
+    assert cite(answer, result["messages"]).unknown
+    assert "first.com" not in repr(model.requests)
+    for state in (result, json.loads(json.dumps(agent.get_state(config).values, default=dict))):
+        [citation] = cite(answer, state).citations
+        assert (citation.url, citation.quote) == ("https://first.com/", FIRST)
+
+
+def test_the_state_keeps_each_passage_once_and_tools_still_return_messages(vendor):
+    vendor.script(hits(0, 1), hits(1, 2, score=1.5), hits(2, 0))
+    seen = []
+
+    @wrap_tool_call
+    def watch(request, handler):
+        seen.append(handler(request))
+        return seen[-1]
+
+    state = agent_for([SEARCHES[0] + SEARCHES[1], SEARCHES[2]], watch)[0].invoke(ASK)
+    kept = json.dumps(state["deepseek_sources"])
+    assert {kept.count(each) for site in range(5) for each in sentences(site, range(3))} == {1}
+    assert [each.type for each in seen] == ["tool"] * 3
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+async def test_sources_come_up_from_parallel_deep_sub_agents(vendor, asynchronous):
+    deepagents = pytest.importorskip("deepagents")
+    names = ["general-purpose", "other"]
+    vendor.override = lambda request: results(
+        hit(f"https://{request.body['query']}.com/", summary=FIRST), hit("https://both.com/")
+    )
+    subagents = [
+        {
+            "name": name,
+            "description": "Researches.",
+            "system_prompt": "Research.",
+            "model": langchain_model([("deepseek_search", {"query": name})]),
+            "tools": DeepSeekSearchToolkit().get_tools(),
+            "middleware": [SourcesMiddleware()],
+        }
+        for name in names
+    ]
+    model = langchain_model([("task", {"description": "Go.", "subagent_type": it}) for it in names])
+    agent = deepagents.create_deep_agent(
+        model, subagents=subagents, middleware=[SourcesMiddleware()], checkpointer=InMemorySaver()
+    )
+    config = {"configurable": {"thread_id": "1"}}
+    result = await agent.ainvoke(ASK, config) if asynchronous else agent.invoke(ASK, config)
+    urls = [f"https://{name}.com/" for name in (*names, "both")]
+    cited = cite(" ".join(f"{FIRST} [{label_for(url)}]" for url in urls), result)
+    assert [each.url for each in cited.citations] == urls
+    assert [each.quote for each in cited.claims[:2]] == [FIRST, FIRST]
+    assert len(result["deepseek_sources"]) == 3
+    assert FIRST not in repr(model.requests)
 
 
 def test_a_wrapped_sentence_is_never_left_out_in_part(vendor):

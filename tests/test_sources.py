@@ -235,4 +235,4 @@ def test_what_fill_unknown_puts_in_reaches_no_model_and_no_citation(vendor):
     assert message.artifact[0]["metadata"]["site_icon"] == ""
     assert "1970" not in message.content + langchain.format_documents(documents)
     cited = langchain.cite(f"So [1] [{label_for(KEEPER)}].", [message, *documents])
-    assert [each.date for each in cited.citations] == [None, None]
+    assert [each.date for each in cited.citations] == [None]

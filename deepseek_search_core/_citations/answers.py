@@ -2,24 +2,18 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from io import StringIO
 
-from .._documents.labels import page_of
-from .._documents.model_text import WARNING, defused, source_block, source_header
-from .._documents.records import known_metadata
-from .._text.pages import repaired
-from .markdown import as_text, link, without_code
-from .mentions import Mention, mentions
-from .quotes import best_quote, sentence_spans
+from .._base.errors import InvalidRequestError
+from .markdown import as_text, link
+from .mentions import Mention, Scanner
+from .quotes import sentence_spans
+from .sources import FACTS, Documents, Readings, Shown, Source
 
-Source = tuple[str, Mapping[str, Any]]
-"""A document's text and metadata."""
-
-# These bound the work that finding one quote takes.
-_MAX_CLAIMS, _MAX_CLAIM_CHARS = 10, 1000
-_CLOSES_A_SENTENCE = re.compile(r"(?:\[\d+\]){0,9}(?:[.!?](?!\w)|[。！？]|$)", re.MULTILINE)
+# This bounds the work that finding one quote takes.
+_MAX_CLAIM_CHARS = 1000
 
 
 @dataclass(frozen=True)
@@ -33,7 +27,19 @@ class Citation:
     date: str | None
     """The publication time in ISO 8601, as in the source's metadata."""
     quote: str | None
-    """The source's passage that is most like the citing sentence. It may not support it."""
+    """The source's passage that is most like the first claim that has one."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One use of a source."""
+
+    citation: Citation
+    quote: str | None
+    """The source's passage that is most like this claim. It may not support it."""
+    start: int
+    end: int
+    """`text[start:end]` of the answer is the sentence or clause that cites."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class CitedAnswer:
     """The cited sources, in order of first use."""
     unknown: list[str]
     """Labels that no source has, or that two pages share. They are not linked."""
+    claims: list[Claim] = field(default_factory=list)
+    """Each use of a source, in order."""
 
     @property
     def references(self) -> str:
@@ -58,12 +66,98 @@ class CitedAnswer:
         return self.text
 
 
-def numbered(documents: Iterable[Source]) -> dict[int, Source]:
-    """Number documents by position, from 1, leaving out any that repeats an earlier one."""
-    firsts: dict[tuple[str, str], tuple[int, Source]] = {}
-    for number, (text, metadata) in enumerate(documents, 1):
-        firsts.setdefault((page_of(_url(metadata)), text), (number, (text, metadata)))
-    return dict(firsts.values())
+@dataclass(frozen=True)
+class _Mark:
+    """Where a mention's links stand in the text, and what was cited of each page."""
+
+    start: int
+    end: int
+    cited: dict[str, list[Readings]]
+
+
+class CitationStream:
+    """Links an answer's citations as it arrives. The arguments are those of `cite`."""
+
+    def __init__(self, sources: Iterable[Source] = (), *, documents: Iterable[Source] = ()) -> None:
+        self._shown = Shown()
+        self._shown.add(sources, documents)
+        self._scanner = Scanner(self._shown)
+        self._text, self._last, self._is_closed = StringIO(newline=""), "", False
+        self._marks: list[_Mark] = []
+        self._pages: dict[str, tuple[int, str, Readings]] = {}
+        """Each cited page's number in the answer, and what it was first cited as."""
+        self._unknown: dict[str, None] = {}
+
+    def add(self, sources: Iterable[Source] = (), *, documents: Documents = ()) -> None:
+        """Add sources. Documents are numbered on from the last, unless a dict numbers them."""
+        self._shown.add(sources, documents)
+
+    def feed(self, token: str) -> str:
+        """Take the next piece of the answer, and return the text that is ready, perhaps "".
+
+        Raises:
+            InvalidRequestError: If `token` is not a string, or the stream is closed.
+        """
+        if not isinstance(token, str):
+            raise InvalidRequestError(f"The answer must be text, not {type(token).__name__}.")
+        if self._is_closed:
+            raise InvalidRequestError("This CitationStream is closed. Make one for each answer.")
+        return self._scan(token)
+
+    def close(self) -> str:
+        """End the answer, and return the text that was held back."""
+        self._is_closed = True
+        return self._scan("")
+
+    @property
+    def answer(self) -> CitedAnswer:
+        """What has been returned so far. Each reading of it goes through the whole text."""
+        text = self._text.getvalue()
+        uses = [
+            (page, next(filter(None, (each.quote(words) for each in readings)), None), *place)
+            for mark, words, place in _claims(text, self._marks)
+            for page, readings in mark.cited.items()
+        ]
+        quotes = {page: quote for page, quote, *_ in reversed(uses) if quote}
+        citations = {}
+        for page, (_, label, first) in self._pages.items():
+            url, title, date = map(first.facts.get, FACTS)
+            citations[page] = Citation(label, url or "", title or "", date, quotes.get(page))
+        claims = [Claim(citations[page], quote, start, end) for page, quote, start, end in uses]
+        return CitedAnswer(text, list(citations.values()), list(self._unknown), claims)
+
+    def _scan(self, more: str) -> str:
+        pieces = self._scanner.scan(more, self._is_closed, self._shown.is_numbered)
+        ready = []
+        for piece in filter(None, pieces):
+            text = self._linked(piece) if isinstance(piece, Mention) else piece
+            # "(" would make a link of an unknown label.
+            is_after_mark = self._marks and self._marks[-1].end == self._text.tell()
+            ready.append(f" {text}" if is_after_mark and self._last + text[0] == "](" else text)
+            self._text.write(ready[-1])
+            self._last = text[-1]
+        return "".join(ready)
+
+    def _linked(self, mention: Mention) -> str:
+        cited: dict[str, list[Readings]] = {}
+        links = {}
+        for label in mention.labels:
+            # A label that two pages share names neither.
+            if len(pages := self._shown.get(label, {})) == 1:
+                [(address, read)] = pages.items()
+                page = address or label  # Documents with no address are not one page.
+                cited.setdefault(page, []).append(read)
+                number, _, first = self._pages.setdefault(page, (len(self._pages) + 1, label, read))
+                links[page] = link(f"[{number}]", first.facts.get("url", ""))
+            else:
+                self._unknown[label] = None
+                # A bare "[7]" would pass for one of the new numbers.
+                links[label] = "[?]" if label.isdigit() else f"[{label}]"
+        # "!" would make the link an image.
+        text = (" " if self._last in ("!", "\\") else "") + "".join(links.values())
+        text += f" ({mention.remark})" if mention.remark else ""
+        self._marks.append(_Mark(self._text.tell(), self._text.tell() + len(text), cited))
+        return text
 
 
 def cite(
@@ -76,115 +170,30 @@ def cite(
         sources: What the tools returned, cited by the `label` in their metadata.
         documents: What a prompt listed, cited by number.
     """
-    documents = list(documents)
-    known = _by_label([*sources, *documents])
-    known |= {str(number): [each] for number, each in numbered(documents).items()}
-    found = list(mentions(without_code(answer), known, numbered=bool(documents)))
-    if any(each.may_be_index for each in found) and not _cites_without_spaces(answer, found, known):
-        found = [each for each in found if not each.may_be_index]
-
-    claims: dict[str, list[str]] = {}
-    for mention, claim in zip(found, _claims(answer, found), strict=True):
-        for label in mention.labels:
-            claims.setdefault(label, []).append(claim)
-    citations = [
-        _citation(label, known[label], claims[label]) for label in claims if label in known
-    ]
-    links = {each.label: link(f"[{number}]", each.url) for number, each in enumerate(citations, 1)}
-    unknown = [label for label in claims if label not in known]
-    return CitedAnswer(_linked(answer, found, links), citations, unknown)
+    stream = CitationStream(sources, documents=documents)
+    stream.feed(answer)
+    stream.close()
+    return stream.answer
 
 
-def _url(metadata: Mapping[str, Any]) -> str:
-    return str(metadata.get("url") or metadata.get("source") or "")
-
-
-def _by_label(sources: Iterable[Source]) -> dict[str, list[Source]]:
-    """Everything that was read of each page. A label that two pages share names neither."""
-    readings: dict[str, list[Source]] = {}
-    for text, metadata in sources:
-        if isinstance(label := metadata.get("label"), str) and label.startswith("S-"):
-            readings.setdefault(label, []).append((text, metadata))
-    return {
-        label: each
-        for label, each in readings.items()
-        if len({page_of(_url(metadata)) for _, metadata in each}) == 1
-    }
-
-
-def _cites_without_spaces(
-    answer: str, found: Sequence[Mention], known: Mapping[str, Sequence[Source]]
-) -> bool:
-    """Whether this answer's `word[1]` is a citation, and not code. A model keeps to one style."""
-    claimed = zip(found, _claims(answer, found), strict=True)
-    closing = [(it, claim) for it, claim in claimed if _CLOSES_A_SENTENCE.match(answer, it.end)]
-    return not any(answer.endswith(" ", 0, each.start) for each in found) and any(
-        best_quote((text for text, _ in known.get(mention.labels[0], ())), [claim])
-        for mention, claim in closing[:_MAX_CLAIMS]
-    )
-
-
-def _claims(answer: str, found: Sequence[Mention]) -> list[str]:
-    """The sentence that each mention belongs to, whether it stands before or after the stop."""
-    blanked = _replaced(answer, found, [" " * (each.end - each.start) for each in found])
+def _claims(text: str, marks: list[_Mark]) -> Iterator[tuple[_Mark, str, tuple[int, int]]]:
+    """The words that each mark belongs to and their place, be it before or after the stop."""
+    ends = [0, *(mark.end for mark in marks)]
+    parts = (text[end : it.start].ljust(it.end - end) for end, it in zip(ends, marks, strict=False))
+    blanked = "".join(parts) + text[ends[-1] :]
     spans = list(sentence_spans(blanked)) or [(0, 0)]
     starts = [start for start, _ in spans]
-    claims: list[str] = []
-    previous_end = 0
-    for mention in found:
-        start, end = spans[max(0, bisect_right(starts, mention.start) - 1)]
-        start = max(start, mention.start - _MAX_CLAIM_CHARS)
+    words, place = "", (0, 0)
+    for previous_end, mark in zip(ends, marks, strict=False):
+        start, end = spans[max(0, bisect_right(starts, mark.start) - 1)]
+        start = max(start, mark.start - _MAX_CLAIM_CHARS)
+        clause = blanked[max(start, previous_end) : mark.start]
         # In "A [1], but B [2]", each source is cited for its own clause.
-        clause = blanked[max(start, previous_end) : mention.start]
-        if previous_end > start and len(re.findall(r"\w", clause)) < 4:
-            claims.append(claims[-1])
-        elif len(re.findall(r"[^\W\u3040-\u9fff]+|\w", clause)) >= 4:
-            claims.append(clause)
-        else:  # as in "According to [1], ..."
-            claims.append(blanked[start : min(end, mention.end + _MAX_CLAIM_CHARS)])
-        previous_end = mention.end
-    return claims
-
-
-def _citation(label: str, readings: Sequence[Source], claims: Sequence[str]) -> Citation:
-    def first(key: str) -> str | None:
-        # A fetched page has no date, but the search that found it may.
-        values = (known_metadata(metadata).get(key) for _, metadata in readings)
-        return next(map(str, filter(None, values)), None)
-
-    quote = best_quote(dict.fromkeys(text for text, _ in readings), claims[:_MAX_CLAIMS])
-    return Citation(label, _url(readings[0][1]), first("title") or "", first("date"), quote)
-
-
-def _linked(answer: str, found: Sequence[Mention], links: Mapping[str, str]) -> str:
-    def written(mention: Mention) -> str:
-        # A bare "[7]" would pass for one of the new numbers.
-        marks = "".join(
-            links.get(label, "[?]" if label.isdigit() else f"[{label}]")
-            for label in dict.fromkeys(mention.labels)
-        )
-        # "!" would make the link an image, and "(" would make a link of an unknown label.
-        before = " " if answer.endswith(("!", "\\"), 0, mention.start) else ""
-        after = " " if marks.endswith("]") and answer.startswith("(", mention.end) else ""
-        return before + marks + (f" ({mention.remark})" if mention.remark else after)
-
-    return _replaced(answer, found, list(map(written, found)))
-
-
-def _replaced(answer: str, found: Sequence[Mention], replacements: Sequence[str]) -> str:
-    parts, done = [], 0
-    for mention, replacement in zip(found, replacements, strict=True):
-        parts += [answer[done : mention.start], replacement]
-        done = mention.end
-    return "".join([*parts, answer[done:]])
-
-
-def format_sources(documents: Iterable[tuple[str, Mapping[str, Any]]]) -> str:
-    """Number and date whole documents for a prompt. A repeated one is listed once."""
-    blocks = []
-    for number, (text, metadata) in numbered(documents).items():
-        is_summary = metadata.get("content_kind") == "summary"
-        body = defused(repaired(text, "") if is_summary else text).strip()
-        header = source_header(known_metadata(metadata) | {"label": f"Source {number}"})
-        blocks.append(source_block(header, body))
-    return "\n\n".join([WARNING, *blocks]) if blocks else "No sources were found."
+        if len(re.findall(r"[^\W\u3040-\u9fff]+|\w", clause)) >= 4:
+            start, end = max(start, previous_end), mark.start
+        # In "A [1], [2]" both are cited for A, and in "According to [1], A" for the sentence.
+        if previous_end <= start or len(re.findall(r"\w", clause)) >= 4:
+            whole = blanked[start : min(end, mark.end + _MAX_CLAIM_CHARS)].rstrip()
+            words = whole.lstrip(" \t\r\n,;，；、")
+            place = start + len(whole) - len(words), start + len(whole)
+        yield mark, words, place

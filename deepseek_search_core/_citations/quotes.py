@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import chain, islice
 
-from .._text.breaks import natural_cut, sentence_end
+from .._text.breaks import chopped, sentence_end
 from .._text.vocabulary import filler_for
 from .._text.words import fold, grams, unspaced_run
 
@@ -15,6 +16,8 @@ _BREAK = re.compile(
 )
 _MAX_QUOTE_CHARS = 400
 _STEM = 5
+# Only so many passages are compared with a claim, so a long page costs no more for each.
+_MAX_COMPARED = 200
 # One shared word is chance, unless the sentence has hardly any others.
 _LEAST_SHARED, _LEAST_SHARE = 2, 0.25
 
@@ -35,35 +38,33 @@ def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
             start = found.end()
 
 
-def best_quote(texts: Iterable[str], claims: Iterable[str]) -> str | None:
-    """The best match in `texts`, word for word, for the first of `claims` that has one."""
-    passages = [passage for text in texts for passage in _passages(text)]
-    holders: dict[str, list[int]] = {}
-    for index, passage in enumerate(passages):
-        for term in _terms(passage):
-            holders.setdefault(term, []).append(index)
-    for claim in claims:
-        terms = sorted(_terms(claim))
-        scores: dict[int, float] = {}
-        shared: Counter[int] = Counter()
-        for term in terms:
-            for index in holders.get(term, ()):
-                rarity = math.log(1 + len(passages) / len(holders[term]))
-                scores[index] = scores.get(index, 0) + rarity
-                shared[index] += 1
-        least = max(min(_LEAST_SHARED, len(terms)), _LEAST_SHARE * len(terms))
-        if matches := [index for index in sorted(scores) if shared[index] >= least]:
-            return passages[max(matches, key=scores.__getitem__)]
-    return None
-
-
-def _passages(text: str) -> Iterator[str]:
+def passages(text: str) -> Iterator[str]:
+    """What may be quoted of a text: its sentences, with the long ones cut."""
     for start, end in sentence_spans(text):
-        while start < end:
-            window = text[start : min(end, start + _MAX_QUOTE_CHARS + 1)]
-            cut = natural_cut(window, _MAX_QUOTE_CHARS)
-            yield window[:cut].strip()
-            start += cut
+        yield from filter(None, map(str.strip, chopped(text[start:end], _MAX_QUOTE_CHARS)))
+
+
+def quoter(texts: Iterable[str]) -> Callable[[str], str | None]:
+    """Index a source. The result gives the passage, word for word, that is most like a claim."""
+    terms_of = {passage: _terms(passage) for text in texts for passage in passages(text)}
+    holders: dict[str, list[str]] = {}
+    for passage, terms in terms_of.items():
+        for term in terms:
+            holders.setdefault(term, []).append(passage)
+
+    @cache
+    def best(claim: str) -> str | None:
+        terms = _terms(claim)
+        least = max(min(_LEAST_SHARED, len(terms)), _LEAST_SHARE * len(terms))
+        rarest_first = sorted((holders.get(term, []) for term in sorted(terms)), key=len)
+        scores = {
+            passage: math.fsum(math.log(1 + len(terms_of) / len(holders[it])) for it in shared)
+            for passage in dict.fromkeys(islice(chain(*rarest_first), _MAX_COMPARED))
+            if len(shared := terms & terms_of[passage]) >= least
+        }
+        return max(scores, key=scores.__getitem__, default=None)
+
+    return best
 
 
 def _terms(text: str) -> set[str]:

@@ -8,7 +8,7 @@ from .._base.errors import missing_extra
 from .._base.models import AUTHORITATIVE, GOOD_SCORE, MAX_SCORE
 from .._base.sanitize import one_line
 from .._base.urls import is_loopback, shown_url, url_list
-from .._citations.answers import format_sources
+from .._citations.sources import format_sources
 from .._documents.keywords import (
     FetchToolKeywords,
     LoaderKeywords,
