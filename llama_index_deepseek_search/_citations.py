@@ -80,9 +80,10 @@ def _flattened(item: object) -> Iterator[ToolResult | BaseNode | dict[int, Sourc
     elif isinstance(item, NodeWithScore):
         yield item.node
     elif isinstance(item, ToolOutput):
-        # Other tools, and calls that failed, have no labelled sources.
-        if isinstance(item.raw_output, ToolResult):
-            yield item.raw_output
+        # Other tools, and calls that failed, have no labelled sources. An async chat's stream
+        # has no nodes of its own, only its query engine's response here.
+        if isinstance(raw := item.raw_output, ToolResult) or hasattr(raw, "async_response_gen"):
+            yield from _flattened(raw)
     elif any(hasattr(item, name) for name in (*_HOLDERS, "source_nodes")):
         yield from _flattened([getattr(item, name, None) or [] for name in _HOLDERS])
         yield _as_numbered(getattr(item, "source_nodes", []))

@@ -134,6 +134,13 @@ class Says(MockLLM):
     def stream_complete(self, prompt, **options):
         return (CompletionResponse(text="", delta=char) for char in SAID)
 
+    async def astream_complete(self, prompt, **options):
+        async def pieces():
+            for each in self.stream_complete(prompt):
+                yield each
+
+        return pieces()
+
 
 def test_engines_that_show_no_numbers_are_not_cited_by_number():
     llm = Says()
@@ -174,3 +181,14 @@ def test_a_streamed_response_is_cited_whole_or_token_by_token(how):
             llama.cite(response, response)
     else:
         assert llama.cite(response, response) == cited
+
+
+async def test_an_async_chat_streams_its_citations():
+    engine = CitationQueryEngine.from_args(None, retriever=Pages(), llm=Says(), streaming=True)
+    chat = CondenseQuestionChatEngine.from_defaults(engine, llm=Says())
+    response = await chat.astream_chat("Why?")
+    with pytest.raises(InvalidRequestError, match="CitationStream"):
+        llama.cite(response, response)
+    stream = llama.CitationStream(response)
+    shown = [stream.feed(token) async for token in response.async_response_gen()]
+    assert links("".join(shown) + stream.close()) == [MOON]
