@@ -3,6 +3,7 @@
 Run: python -m benchmarks.sync
 The stand-in serves pages of 30,000 characters. Each sync runs in a new process, into a SQLite
 table with no embeddings, so that the memory measured is the sync's and not a store's.
+Last comes the CPU time to build LlamaIndex's in-memory index and to update a tenth of it.
 """
 
 import json
@@ -12,6 +13,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from deepseek_search_core import DeepSeekSearchClient
@@ -70,6 +72,30 @@ def night(label, folder, versions, action="sync"):
         print(f"| {len(versions):,} | {label} | {len(vendor.requests):,} | {printed} |", flush=True)
 
 
+def index_in_memory(size):
+    from llama_index.core import MockEmbedding, VectorStoreIndex
+    from llama_index.core.node_parser import TokenTextSplitter
+
+    from llama_index_deepseek_search import DeepSeekSearchReader
+
+    def page(request):
+        url = request.body["url"]
+        return Reply(body={"title": "A page", "content": f"{url} {versions[url]} {TEXT[:500]}"})
+
+    versions = {f"https://docs.example.com/{number}": "2026-01-01" for number in range(size)}
+    index = VectorStoreIndex(
+        [], embed_model=MockEmbedding(8), transformations=[TokenTextSplitter()]
+    )
+    with StandIn(override=page) as vendor, tempfile.TemporaryDirectory() as folder:
+        for label in ("Build in memory", "Update a tenth"):
+            pages = {url: {"lastmod": it} for url, it in versions.items()}
+            reader = DeepSeekSearchReader(pages, client=vendor.client(fetch_qps=2000))
+            began = time.thread_time()  # requests and the stand-in have other threads
+            report = reader.sync(index, state=f"{folder}/state.db")
+            print(f"{label}: {time.thread_time() - began:.1f} s of CPU, {report}", flush=True)
+            versions |= dict.fromkeys(list(versions)[::10], "2026-01-02")
+
+
 def main():
     print("| Pages | Run | Requests | Peak memory | Report |\n|---|---|---|---|---|")
     for size in (1000, 3000, 10_000):
@@ -80,6 +106,7 @@ def main():
             night("Second night, 2% changed", folder, versions)
             if size == 1000:
                 night("A plain reload", folder, versions, "load")
+    index_in_memory(12_000)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
 from pydantic import PrivateAttr
@@ -19,7 +19,7 @@ from ._runtime.either import Calls, complete
 from ._runtime.loop import run
 
 if TYPE_CHECKING:
-    from ._sync.run import SyncReport
+    from ._sync.run import Sync, SyncReport
     from ._sync.target import SyncTarget
 
 Document = TypeVar("Document", default=Record)
@@ -121,21 +121,26 @@ class Loader(LoaderOptions):
         *,
         state: str | os.PathLike[str],
         allow_mass_removal: bool = False,
+        dry_run: bool = False,
     ) -> "SyncReport":
         """Bring a target in line with the inputs, fetching and embedding only what has changed.
 
         Args:
             target: Where the chunks go.
             state: The file that remembers the pages from one run to the next.
-            allow_mass_removal: Lets a run remove more than half of the pages.
+            allow_mass_removal: Lets a run remove more than half of the pages, and accept one text
+                for many pages that differed.
+            dry_run: Report what would be fetched, written and removed, and change and pay nothing.
 
         Raises:
-            ConfigurationError: If the state file is in use, or is not one.
+            ConfigurationError: If the state file is in use or cannot be used, or if the store
+                drops writes or cannot delete.
             InvalidRequestError: If a list cannot be read, or most pages would be removed.
             AuthenticationError, InsufficientBalanceError: These stop the run, as does an error of
                 the store's for page after page. What was paid for is kept for the next run.
         """
-        return complete(self._sync(target, state, allow_mass_removal, Calls(blocking=True)))
+        with self._sync(state, dry_run, Calls(blocking=True)) as sync:
+            return complete(sync.run(target, allow_mass_removal))
 
     async def async_sync(
         self,
@@ -143,21 +148,22 @@ class Loader(LoaderOptions):
         *,
         state: str | os.PathLike[str],
         allow_mass_removal: bool = False,
+        dry_run: bool = False,
     ) -> "SyncReport":
         """`sync`, for async code. It uses the target's async methods."""
-        return await self._sync(target, state, allow_mass_removal, Calls(blocking=False))
+        with self._sync(state, dry_run, Calls(blocking=False)) as sync:
+            return await sync.run(target, allow_mass_removal)
 
-    async def _sync(
-        self, target: "SyncTarget[Any]", state: str | os.PathLike[str], allowed: bool, calls: Calls
-    ) -> "SyncReport":
+    @contextmanager
+    def _sync(self, state: str | os.PathLike[str], dry_run: bool, calls: Calls) -> Iterator["Sync"]:
         from ._sync.run import Sync
         from ._sync.state import State
 
         # Failures are logged and reported, never raised.
         options = self._options({"raise_on_error": False})
-        with closing(State(state)) as file, closing(Sync(options, file, calls)) as sync:
+        with closing(State(state, dry_run)) as file, closing(Sync(options, file, calls)) as sync:
             self._failures = sync.failures
-            return await sync.run(target, allowed)
+            yield sync
 
     def _options(self, overrides: dict[str, Any]) -> LoaderOptions:
         own = self

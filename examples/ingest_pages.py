@@ -35,7 +35,7 @@ def ingest(site_or_file, folder, embed_model):
 
     report = reader.sync(index, state=folder / "site.sync")
 
-    print(f"{report}. ${client.usage.cost_usd:.5f} spent.")
+    print(f"{report}. ${report.cost_usd:.5f} spent.")
     for url, error in report.failures.items():
         print(f"Will try again next time: {url}: {error}")
     return index

@@ -1,5 +1,5 @@
 import os
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from langchain_core.document_loaders import BaseLoader
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from deepseek_search_core.components.sync import SyncReport
 
 _Urls = str | Iterable[str] | Mapping[str, Mapping[str, Any]] | None
+_Splitter = BaseDocumentTransformer | Callable[[Document], Iterable[Document]] | None
 
 
 class DeepSeekSearchLoader(ComponentHolder, BaseLoader):
@@ -68,14 +69,19 @@ class DeepSeekSearchLoader(ComponentHolder, BaseLoader):
         target: "VectorStore",
         *,
         state: str | os.PathLike[str],
-        splitter: BaseDocumentTransformer | None = None,
+        splitter: _Splitter = None,
         allow_mass_removal: bool = False,
+        dry_run: bool = False,
     ) -> "SyncReport":
-        """Bring a vector store in line with the inputs, as `Loader.sync` does."""
+        """Bring a vector store in line with the inputs, as `Loader.sync` does.
+
+        `splitter` is a text splitter, or a function from a page's Document to its chunks.
+        """
         from ._sync import VectorStoreTarget
 
+        store = VectorStoreTarget(target, splitter)
         return self.component.sync(
-            VectorStoreTarget(target, splitter), state=state, allow_mass_removal=allow_mass_removal
+            store, state=state, allow_mass_removal=allow_mass_removal, dry_run=dry_run
         )
 
     async def async_sync(
@@ -83,12 +89,14 @@ class DeepSeekSearchLoader(ComponentHolder, BaseLoader):
         target: "VectorStore",
         *,
         state: str | os.PathLike[str],
-        splitter: BaseDocumentTransformer | None = None,
+        splitter: _Splitter = None,
         allow_mass_removal: bool = False,
+        dry_run: bool = False,
     ) -> "SyncReport":
         """`sync`, for async code. It uses the target's async methods."""
         from ._sync import VectorStoreTarget
 
+        store = VectorStoreTarget(target, splitter)
         return await self.component.async_sync(
-            VectorStoreTarget(target, splitter), state=state, allow_mass_removal=allow_mass_removal
+            store, state=state, allow_mass_removal=allow_mass_removal, dry_run=dry_run
         )

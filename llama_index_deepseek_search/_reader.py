@@ -81,10 +81,11 @@ class DeepSeekSearchReader(LoaderOptions, BasePydanticReader):
         *,
         state: str | os.PathLike[str],
         allow_mass_removal: bool = False,
+        dry_run: bool = False,
     ) -> SyncReport:
         """Bring an index in line with the inputs, as `Loader.sync` does."""
         return self._loader().sync(
-            target_for(target), state=state, allow_mass_removal=allow_mass_removal
+            target_for(target), state=state, allow_mass_removal=allow_mass_removal, dry_run=dry_run
         )
 
     async def async_sync(
@@ -93,10 +94,11 @@ class DeepSeekSearchReader(LoaderOptions, BasePydanticReader):
         *,
         state: str | os.PathLike[str],
         allow_mass_removal: bool = False,
+        dry_run: bool = False,
     ) -> SyncReport:
         """`sync`, for async code. It uses the target's async methods."""
         return await self._loader().async_sync(
-            target_for(target), state=state, allow_mass_removal=allow_mass_removal
+            target_for(target), state=state, allow_mass_removal=allow_mass_removal, dry_run=dry_run
         )
 
     def _loader(self) -> Loader:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from llama_index.core.indices import VectorStoreIndex
@@ -36,6 +37,7 @@ class _IndexTarget(SyncTarget[BaseNode]):
         self.splitters = self._steps = index._transformations
         holds_nodes = isinstance(index, VectorStoreIndex) and index.vector_store.stores_text
         self._store = index.storage_context.vector_store if holds_nodes else None
+        self.store_name = type(getattr(index, "vector_store", index)).__name__
 
     def split(self, record: Record) -> dict[str, BaseNode]:
         return _by_id(run_transformations([to_document(record)], self._steps), record)
@@ -66,10 +68,19 @@ class _IndexTarget(SyncTarget[BaseNode]):
             return _found_despite(error)
 
     def delete(self, copies: Sequence[Copy]) -> None:
+        if self._store is None:
+            # All at once, since each call goes through the whole of an index that is in memory.
+            with suppress(NotImplementedError):
+                self._index.delete_nodes(_chunk_ids(copies), delete_from_docstore=True)
+                return
         for copy in copies:
             self._index.delete_ref_doc(copy.id, delete_from_docstore=True)
 
     async def adelete(self, copies: Sequence[Copy]) -> None:
+        if self._store is None:
+            with suppress(NotImplementedError):
+                await self._index.adelete_nodes(_chunk_ids(copies), delete_from_docstore=True)
+                return
         for copy in copies:
             await self._index.adelete_ref_doc(copy.id, delete_from_docstore=True)
 
@@ -88,7 +99,11 @@ class _LanceTarget(_IndexTarget):
         return [row["id"] for row in rows.to_list()]
 
     def delete(self, copies: Sequence[Copy]) -> None:
-        self._store.table.delete(_among([id for copy in copies for id in copy.chunk_ids]))
+        self._store.table.delete(_among(_chunk_ids(copies)))
+
+
+def _chunk_ids(copies: Sequence[Copy]) -> list[str]:
+    return [id for copy in copies for id in copy.chunk_ids]
 
 
 def _among(ids: Sequence[str]) -> str:
@@ -103,8 +118,6 @@ def _by_id(nodes: Sequence[BaseNode], record: Record) -> dict[str, BaseNode]:
 
 
 def _found_despite(error: Exception) -> Collection[str] | None:
-    if isinstance(error, NotImplementedError):
-        return None
     if _NO_TABLE_YET.search(str(error)):
         return []
     raise error

@@ -9,7 +9,7 @@ from llama_index.core.schema import NodeWithScore
 
 from deepseek_search_core import ConfigurationError
 
-from .stores import LangChainStore, LlamaIndexStore, need, postgres_server
+from .stores import EMBEDDING, SIZE, LangChainStore, LlamaIndexStore, need, postgres_server
 from .support import hit, results, urls
 
 A, B, C, D = urls(4)
@@ -96,6 +96,16 @@ def test_a_store_set_up_to_lose_chunks_is_refused(vendor, tmp_path, kind, settin
     with pytest.raises(ConfigurationError, match=setting):
         store.sync(store.loader([A]), tmp_path / "state.db")
     assert not vendor.requests
+
+
+def test_langchains_faiss_refuses_an_unknown_id_and_still_works(fast_vendor, tmp_path):
+    faiss, docstore = need("faiss"), need("langchain_community.docstore").InMemoryDocstore()
+    module = need("langchain_community.vectorstores.faiss")
+    store = module.FAISS(EMBEDDING, faiss.IndexFlatL2(SIZE), docstore, {})
+    for text in ("a1", "a2"):
+        fast_vendor.add_page(A, text)
+        LangChainStore.loader([A]).sync(store, state=tmp_path / "state.db")
+    assert [each.page_content for each in store.similarity_search("a")] == ["a2"]
 
 
 def test_llama_index_takes_an_unknown_date_for_the_oldest(vendor):

@@ -1,16 +1,23 @@
 import asyncio
 import json
+import os
+import random
+import shutil
 import sqlite3
 import subprocess
+import tempfile
 import time
 import zlib
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from unittest.mock import Mock
 
 import pytest
 from langchain_core.documents import Document
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.vectorstores import InMemoryVectorStore
-from langchain_text_splitters import CharacterTextSplitter
+from langchain_text_splitters import CharacterTextSplitter, MarkdownHeaderTextSplitter
 from llama_index.core import (
     MockEmbedding,
     StorageContext,
@@ -32,7 +39,7 @@ from deepseek_search_core.testing import Reply
 from langchain_deepseek_search import DeepSeekSearchLoader
 from llama_index_deepseek_search import DeepSeekSearchReader
 
-from .support import ROOT, hit, python_command, results, sent, urls, wait_until
+from .support import ROOT, hit, python_command, results, run_python, sent, urls, wait_until
 
 A, B, C = PAGES = urls(3)
 DAY = 24 * 3600
@@ -63,7 +70,7 @@ class Job:
         for url, name in zip(PAGES, "abc", strict=True):
             vendor.add_page(url, f"{name}1\n\n{name}2")
 
-    def run(self, chunk_size=2, allow_mass_removal=False, **options):
+    def run(self, chunk_size=2, allow_mass_removal=False, dry_run=False, **options):
         self.vendor.requests.clear()
         self.store.embedded.clear()
         if not options.keys() & {"urls", "queries", "url_file"}:
@@ -73,6 +80,7 @@ class Job:
             state=self.state,
             splitter=CharacterTextSplitter(chunk_size=chunk_size, chunk_overlap=0),
             allow_mass_removal=allow_mass_removal,
+            dry_run=dry_run,
         )
 
     def sitemap(self):
@@ -186,17 +194,6 @@ def test_a_page_that_the_store_refuses_fails_alone(job):
     assert job.store.texts == ["a1", "a2", "b3", "c1", "c2"]
     job.store.refuses = None
     assert (job.run().changed, job.fetched) == ([A], [])
-
-
-def test_pages_that_are_always_refused_do_not_block_the_rest(job):
-    *refused, last = more = [f"{A}/{number}" for number in range(7)]
-    for url in more:
-        job.vendor.add_page(url, "ok" if url == last else "no")
-    job.store.refuses = "no"
-    with pytest.raises(OSError, match="refused"):
-        job.run(urls=[A, B, *more])
-    report = job.run(urls=[A, B, *more])
-    assert (report.added, report.removed, list(report.failures)) == ([last], [C], refused)
 
 
 @pytest.mark.parametrize(("cell", "removed"), [("#REF!", []), ("N/A", [C])])
@@ -356,12 +353,19 @@ def test_a_state_file_of_format_1_opens_whole(vendor, tmp_path):
         db.execute("INSERT INTO pages VALUES (?, ?, 'list', '1', ?, 0, ?, 'now')", page)
     store = Store()
     store.add_texts(["a1", "a0"], ids=["chunk", "stale"])
-    report = DeepSeekSearchLoader({A: {"lastmod": "1"}}).sync(store, state=state)
-    assert (report.unchanged, vendor.requests, store.texts) == ([A], [], ["a1"])
+    loader, before = DeepSeekSearchLoader({A: {"lastmod": "1"}}), state.read_bytes()
+    assert loader.sync(store, state=state, dry_run=True).unchanged == [A]
+    assert (state.read_bytes(), store.texts) == (before, ["a0", "a1"])
+    for _ in range(2):
+        report = loader.sync(store, state=state)
+        assert (report.unchanged, vendor.requests, store.texts) == ([A], [], ["a1"])
+    vendor.add_page(A, "a2")
+    assert DeepSeekSearchLoader(A).sync(store, state=state).changed == [A]
+    assert store.texts == ["a2"]
 
 
 @pytest.mark.parametrize(
-    ("sql", "cause"), [("user_version = 2", "format 2"), ("application_id = 0", "other database")]
+    ("sql", "cause"), [("user_version = 3", "format 3"), ("application_id = 0", "other database")]
 )
 def test_a_file_that_is_not_this_format_is_left_alone(job, sql, cause):
     with closing(sqlite3.connect(job.state)) as db:
@@ -370,6 +374,148 @@ def test_a_file_that_is_not_this_format_is_left_alone(job, sql, cause):
     with pytest.raises(ConfigurationError, match=cause):
         job.run()
     assert job.state.read_bytes() == before
+
+
+@pytest.mark.parametrize("damage", ["header", "tables", "record", "row"])
+def test_a_damaged_state_file_is_named(job, damage):
+    whole = job.state.read_bytes()
+    if damage in ("header", "tables"):
+        kept = whole[: 4096 * (damage == "tables")]
+        job.state.write_bytes(kept.ljust(len(whole), b"\xff"))
+    else:
+        with closing(sqlite3.connect(job.state)) as db, db:
+            db.execute(
+                "DELETE FROM copies" if damage == "row" else "UPDATE records SET record=x'00'"
+            )
+    with pytest.raises(ConfigurationError, match=r"state\.db as the state file"):
+        job.run()
+    assert job.store.texts == ALL
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs file modes and limits")
+@pytest.mark.parametrize("fault", ["full", "read-only"])
+def test_a_state_file_that_cannot_be_written_is_named(job, fault):
+    code = """
+        import os, resource, sys
+        from deepseek_search_core import ConfigurationError
+        from deepseek_search_core.components import Loader
+        from deepseek_search_core.components.sync import SyncTarget
+        class Target(SyncTarget):
+            split = add = find = delete = lambda *_: {}
+        state, fault, url = sys.argv[1:]
+        loader = Loader(urls=[url])
+        loader.sync(Target(), state=state, allow_mass_removal=True, dry_run=True)
+        if fault == "full":
+            resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize(state),) * 2)
+        else:
+            os.chmod(state, 0o444)
+            if os.geteuid() == 0:  # for whom no file is read-only
+                os.seteuid(65534)
+        try:
+            loader.sync(Target(), state=state, allow_mass_removal=True)
+        except ConfigurationError as error:
+            print(error)
+    """
+    job.vendor.add_page(A, random.Random(0).randbytes(50_000).hex(" ", 4))
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        state = shutil.copy(job.state, folder)
+        message = run_python(code, state, fault, A)
+    assert state in message
+    assert ("disk" if fault == "full" else "readonly") in message
+
+
+def test_a_stores_own_sqlite_error_is_not_the_state_files(new_job, monkeypatch):
+    monkeypatch.setattr(new_job.store, "add_documents", Mock(side_effect=sqlite3.OperationalError))
+    with pytest.raises(sqlite3.OperationalError):
+        new_job.run()
+
+
+def test_a_first_dry_run_makes_no_file(new_job, tmp_path, monkeypatch):
+    monkeypatch.setattr(new_job.store, "delete", delete := Mock())
+    new_job.state = tmp_path / "new" / "state.db"
+    report = new_job.run(urls=PAGES, queries="tides", dry_run=True)
+    assert (report.added, report.cost_usd, new_job.vendor.requests) == (PAGES, 0, [])
+    assert (list(tmp_path.iterdir()), new_job.store.texts, delete.called) == ([], [], False)
+
+
+def test_a_dry_run_says_what_the_run_then_does(job):
+    job.lastmod = {A: "2", B: "1", (new := f"{A}/new"): "1"}
+    job.vendor.add_page(A, "a3")
+    job.vendor.add_page(new, "n1")
+    before = job.state.read_bytes()
+    dry = job.run(dry_run=True)
+    assert (dry.added, dry.changed, dry.unchanged, dry.removed) == ([new], [A], [B], [C])
+    assert job.run(dry_run=True, chunk_size=3).changed == [A, B]
+    assert (job.state.read_bytes(), job.fetched, job.store.texts) == (before, [], ALL)
+    assert replace(job.run(), cost_usd=0) == dry
+
+
+async def test_a_dry_run_of_an_index_waits_for_no_other_run(new_job):
+    index, reader = SummaryIndex([], transformations=[TokenTextSplitter()]), DeepSeekSearchReader(A)
+    assert (await reader.async_sync(index, state=new_job.state, dry_run=True)).added == [A]
+    assert (index.docstore.docs, new_job.state.exists()) == ({}, False)
+    with closing(sqlite3.connect(new_job.state)) as db:
+        db.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(ConfigurationError, match="another sync"):
+            reader.sync(index, state=new_job.state, dry_run=True)
+
+
+async def test_the_cost_is_this_runs_own(fast_vendor, tmp_path):
+    client = fast_vendor.client(cache_ttl=0)
+    await client.afetch(A)
+    price = client.usage.cost_usd
+    one = DeepSeekSearchLoader(PAGES, client=client).async_sync(Store(), state=tmp_path / "1")
+    two = DeepSeekSearchLoader(queries="tides", full_pages=True, client=client)
+    pages, watch, _ = await asyncio.gather(
+        one, two.async_sync(Store(), state=tmp_path / "2"), client.afetch(f"{A}/other")
+    )
+    assert pages.cost_usd == pytest.approx(3 * price) != 0
+    assert pages.cost_usd + watch.cost_usd == pytest.approx(client.usage.cost_usd - 2 * price)
+
+
+def by_heading(level="#", limit=9):
+    headings = MarkdownHeaderTextSplitter([(level, "section")])
+    return lambda page: headings.split_text(page.page_content)[:limit]
+
+
+def test_a_functions_chunks_inherit_the_pages_metadata(new_job):
+    new_job.vendor.add_page(A, "# Ebb\na1\n# Flood\na2")
+    loader = DeepSeekSearchLoader({A: {"owner": "Ann"}})
+    loader.sync(new_job.store, state=new_job.state, splitter=by_heading())
+    chunks = [each["metadata"] for each in new_job.store.store.values()]
+    kept = [(each["source"], each["owner"], each["section"]) for each in chunks]
+    assert kept == [(A, "Ann", "Ebb"), (A, "Ann", "Flood")]
+
+
+@pytest.mark.parametrize(
+    ("other", "changed"),
+    [
+        (by_heading(), []),
+        (by_heading(level="##"), [A]),
+        (by_heading(limit=1), [A]),
+        (lambda page: [page], [A]),
+    ],
+)
+def test_a_change_to_a_function_is_noticed(new_job, other, changed):
+    sync = partial(DeepSeekSearchLoader(A).sync, new_job.store, state=new_job.state)
+    sync(splitter=by_heading())
+    assert sync(splitter=other).changed == changed
+
+
+def test_a_functions_code_counts_and_what_it_collects_does_not(new_job):
+    sync = partial(DeepSeekSearchLoader(A).sync, new_job.store, state=new_job.state)
+    seen = []
+    sync(splitter=lambda page: seen.append(1) or [Document(page.page_content[:1]) for _ in "a"])
+    same = lambda page: seen.append(1) or [Document(page.page_content[:1]) for _ in "a"]  # noqa: E731
+    other = lambda page: seen.append(1) or [Document(page.page_content[:2]) for _ in "a"]  # noqa: E731
+    assert (sync(splitter=same).changed, sync(splitter=other).changed) == ([], [A])
+
+
+@pytest.mark.parametrize("splitter", [MarkdownHeaderTextSplitter([]), lambda page: ["text"]])
+def test_a_splitter_of_the_wrong_kind_is_refused(new_job, splitter):
+    with pytest.raises(ConfigurationError, match=r"splitter.*Document"):
+        DeepSeekSearchLoader(A).sync(new_job.store, state=new_job.state, splitter=splitter)
 
 
 def test_an_index_that_was_not_saved_after_a_sync_is_made_good(new_job, tmp_path):

@@ -17,6 +17,8 @@ class SyncTarget(ABC, Generic[Chunk]):
 
     splitters: Sequence[object] = ()
     """What cuts pages into chunks. When its class or settings change, every page is rewritten."""
+    store_name = ""
+    """What errors call the store. By default it is this class's name."""
 
     @abstractmethod
     def split(self, record: Record) -> dict[str, Chunk]:
