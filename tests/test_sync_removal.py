@@ -1,9 +1,13 @@
 """Removal follows the site: pages that are gone, and pages that turn into one text."""
 
+import itertools
+from contextlib import suppress
+
 import pytest
 
 from deepseek_search_core import DeepSeekSearchClient, InsufficientBalanceError
 from deepseek_search_core._local import manners
+from deepseek_search_core._sync.state import State
 from deepseek_search_core.providers import Local
 from deepseek_search_core.testing import Reply
 from langchain_deepseek_search import DeepSeekSearchLoader
@@ -241,3 +245,24 @@ def test_a_run_that_dies_while_it_holds_pages_back_is_made_good(night, monkeypat
     report = night("WWWxef")
     assert (sorted(report.failures), report.changed) == (PAGES[:3], [PAGES[3]])
     assert (report.cost_usd, night.store.texts) == (0, list("abcefx"))
+
+
+@pytest.mark.parametrize("commits", range(14))
+def test_a_run_that_dies_before_any_commit_is_made_good(wiki, monkeypatch, commits):
+    def commit(state, real=State.commit):
+        if next(count) == commits:
+            raise Killed
+        real(state)
+
+    gone, count = wiki.serve("e", 404), itertools.count()
+    wiki.run()
+    wiki.site.serve("/d", "x", "text/plain")
+    for name in "abc":
+        wiki.site.redirect(f"/{name}", "/f")
+    with monkeypatch.context() as patch, suppress(Killed):
+        patch.setattr(State, "commit", commit)
+        wiki.run()
+    has_finished = next(count) <= commits
+    report = wiki.run()
+    assert (report.removed, wiki.store.texts) == ([] if has_finished else [gone], list("abcfx"))
+    assert set(report.failures) - {gone} == set(wiki.urls[:3])
