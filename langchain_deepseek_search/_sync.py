@@ -81,7 +81,7 @@ def _parts_of(function: Any) -> list[object]:
     named = [scope[name] for code in codes for name in code.co_names if name in scope]
     named += [*inspect.getclosurevars(function).nonlocals.values(), *(function.__defaults__ or ())]
     # Anything else, such as a list of the pages seen, may change while the chunks do not.
-    kinds = str | int | float | tuple | BaseDocumentTransformer
+    kinds = (str, int, float, tuple, BaseDocumentTransformer)
     watched = [it for it in named if isinstance(it, kinds) or hasattr(type(it), "split_text")]
     return [[(code.co_code.hex(), code.co_consts, code.co_names) for code in codes], *watched]
 
