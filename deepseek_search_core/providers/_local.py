@@ -21,7 +21,7 @@ from .._runtime.loop import text_work
 from ._base import BaseProvider, checked_rate
 from ._reading import page_unavailable, read_page
 
-_LIBRARIES = ("protego", "pypdfium2", "trafilatura", "w3lib")
+_LIBRARIES = ("html_to_markdown", "protego", "pypdfium2", "trafilatura", "w3lib")
 
 
 class _OffLimitsError(InvalidRequestError):
