@@ -37,6 +37,11 @@ Excluded = Annotated[
 def search(
     context: typer.Context,
     query: Annotated[list[str], Argument(help="Words and operators, such as -site:example.com.")],
+    focus: Annotated[str, Option(help="Read the hits, and show the passages about this.")] = "",
+    more_queries: Annotated[
+        list[str] | None, Option(metavar="QUERY", help="One more search. Up to four times.")
+    ] = None,
+    max_chars: Annotated[int, Option(help="The most that --focus keeps in all.")] = 8000,
     max_results: Annotated[int, Option(help="From 1 to 50.")] = 10,
     need_content: Annotated[bool, Option("--need-content", help="Add each page's text.")] = False,
     include_domains: Included = None,
@@ -61,13 +66,13 @@ def search(
     flags = [word for word in query if re.fullmatch(r"--\S+|-h", word)]
     if flags and "--" not in sys.argv:
         raise typer.BadParameter(f"no such option {flags[0]}. To search for it, put -- before it")
-    from deepseek_search_core import DeepSeekSearchClient
+    from deepseek_search_core.components import SearchTool
 
-    from ._search import show_results
+    from ._search import search_and_show
 
-    options = _options(context, "query", "json", "base_url")
-    results = DeepSeekSearchClient(base_url=base_url).search(" ".join(query), **options)
-    show_results(results, json=json)
+    tool = SearchTool(**_options(context, "query", "focus", "more_queries", "refresh", "json"))
+    queries = [" ".join(query), *(more_queries or ())]
+    search_and_show(tool, queries, focus, refresh=refresh, json=json)
 
 
 @app.command()

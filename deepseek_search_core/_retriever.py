@@ -14,12 +14,14 @@ from ._documents.options import LimitingOptions
 from ._documents.records import ContentKind, Record, best_text, hit_record, shaped
 from ._request.options import ResultCount
 from ._runtime.loop import run
-from ._text.pages import repaired
+from ._text.pages import all_text, repaired
 from ._text.passages.rankers import RankerOption
+from ._text.passages.selection import select_across
 from ._text.passages.top_k import best_passages
 
 # Passages are chosen from this many hits even when few are wanted; it is the same one request.
 _LEAST_HITS_FOR_PASSAGES = 10
+_PASSAGE_CHARS = 4000
 
 
 class RetrieverOptions(LimitingOptions):
@@ -29,10 +31,10 @@ class RetrieverOptions(LimitingOptions):
     """How many documents."""
     mode: Literal["summary", "content", "passages"] = "summary"
     """Each hit's summary, each hit's indexed text, or the `k` best passages across the hits."""
-    max_chars: int = Field(default=4000, gt=0)
-    """The most text that `mode="passages"` returns in all."""
+    max_chars: int | None = Field(default=None, gt=0)
+    """The most text in all: by default 4,000 in `mode="passages"`, and no limit in `"content"`."""
     ranker: RankerOption = None
-    """Your own model, to reorder the shortlist in `mode="passages"`."""
+    """Your own model, to reorder the shortlist when passages are chosen."""
     refresh: bool = False
     """Go past the cache."""
 
@@ -79,7 +81,13 @@ class Retriever(RetrieverOptions):
             work, whole = partial(self._passages, results), [text for _, text in texts]
             passages = await passage_work(work, question, whole, self.ranker)
             found = [(index, ("passage", passage)) for index, passage in passages]
-        return [self._record(results, index, *text) for index, text in found if text[1].strip()]
+        records = [self._record(results, index, *text) for index, text in found if text[1].strip()]
+        if self.mode != "content" or not self.max_chars:
+            return records
+        whole = [record.text for record in records]
+        select = partial(select_across, whole, results.question, self.max_chars, ranker=self.ranker)
+        kept = zip(records, await passage_work(select, question, whole, self.ranker), strict=True)
+        return [replace(record, text=each.text) for record, each in kept if each.text]
 
     def _record(self, hits: SearchResults, index: int, kind: ContentKind, text: str) -> Record:
         hit = hits[index]
@@ -91,10 +99,10 @@ class Retriever(RetrieverOptions):
     def _passages(self, hits: SearchResults) -> list[tuple[int, str]]:
         summaries = [repaired(hit.summary, hit.snippet) for hit in hits]
         return best_passages(
-            [hit.content.strip() or summary for hit, summary in zip(hits, summaries, strict=True)],
+            list(map(all_text, hits)),
             hits.question,
             k=self.k,
-            max_chars=self.max_chars,
+            max_chars=self.max_chars or _PASSAGE_CHARS,
             summaries=summaries,
             ranker=self.ranker,
         )

@@ -1,7 +1,6 @@
 """Hermes's `security.website_blocklist`."""
 
 import re
-from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -44,6 +43,5 @@ class HermesClient(DeepSeekSearchClient):
             return await super().asearch(query, max_results, *arguments, **options)
         with_spares = min(max_results + _SPARE_HITS, MAX_RESULTS)
         hits = await super().asearch(query, with_spares, *arguments, **options)
-        allowed = (hit for hit in hits if not check_website_access(hit.url))
-        hits[:] = islice(allowed, max_results)
+        hits[:] = [hit for hit in hits if not check_website_access(hit.url)]  # The tool chooses.
         return hits

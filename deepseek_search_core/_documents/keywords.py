@@ -42,16 +42,25 @@ class SearchToolKeywords(_ToolKeywords, total=False):
     max_results: int | None
     """How many results, unless the model asks for another number."""
     need_content: bool | None
-    """Take each result's text from its page, unless the model asks for summaries."""
+    """Add each result's page text to its summary, unless the model declines it."""
 
 
-class FetchToolKeywords(_ToolKeywords, total=False):
+class _WaitKeywords(_ToolKeywords, total=False):
+    """The fields of `WaitOptions`, as keyword arguments."""
+
+    wait_seconds: float | None
+    """After this, a fetch replies with the pages that it has, if any. None waits for every page."""
+
+
+class FetchToolKeywords(_WaitKeywords, total=False):
     """The fields of `FetchToolOptions`, as keyword arguments."""
 
 
 class ToolkitKeywords(SearchToolKeywords, total=False):
     """The fields of `ToolkitOptions`, as keyword arguments."""
 
+    wait_seconds: float | None
+    """After this, a fetch replies with the pages that it has, if any. None waits for every page."""
     fetch_name: str | None
     """By default `deepseek_fetch`, or `<name>_fetch` so that two named sets do not collide."""
     fetch_description: str | None
@@ -65,9 +74,9 @@ class RetrieverKeywords(_Keywords, total=False):
     mode: Literal["summary", "content", "passages"] | None
     """Each hit's summary, each hit's indexed text, or the `k` best passages across the hits."""
     max_chars: int | None
-    """The most text that `mode="passages"` returns in all."""
+    """The most text in all: by default 4,000 in `mode="passages"`, and no limit in `"content"`."""
     ranker: Ranker | None
-    """Your own model, to reorder the shortlist in `mode="passages"`."""
+    """Your own model, to reorder the shortlist when passages are chosen."""
     refresh: bool | None
     """Go past the cache."""
 

@@ -1,6 +1,7 @@
 """Turn a question and its options into queries that fit the vendor's 128 characters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -21,6 +22,9 @@ _ROOM_IN_ONE_REQUEST = 32
 _ROOM_WHEN_SPREAD = (56, 40, 24)
 _ROOM_BESIDE_EXCLUSIONS = 64
 _SENT = ("include_domains", "exclude_domains", "after", "before", "languages")
+
+with_spares: ContextVar[bool] = ContextVar("with_spares", default=False)
+"""Set by the search tool, which chooses among the spare hits that a request brings anyway."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +74,9 @@ class SearchPlan:
         hits = [hit for hit in hits if passes(self.options, hit)]
         kept = [hit for hit in hits if clears_floors(self.options, hit)]
         if self.options.sort == "date":
-            kept.sort(key=lambda hit: (not hit.date, -hit.date.timestamp() if hit.date else 0))
+            kept.sort(key=newest_first)
         return SearchResults(
-            kept[: self.max_results],
+            kept[: max(10, 2 * self.max_results) if with_spares.get() else self.max_results],
             query=" | ".join(sent),
             question=self.question,
             condensed=self.condensed if provider == DEEPSEEK else len(sent[0]) < len(self.question),
@@ -177,11 +181,17 @@ def _join(*parts: str) -> str:
     return " ".join(filter(None, parts))
 
 
-def merge_duplicates(hits: Iterable[SearchResult]) -> tuple[SearchResult, ...]:
+def newest_first(hit: SearchResult) -> tuple[bool, float]:
+    return not hit.date, -hit.date.timestamp() if hit.date else 0
+
+
+def merge_duplicates(
+    hits: Iterable[SearchResult], page_of: Callable[[str], str] = normalised
+) -> tuple[SearchResult, ...]:
     """Keep each page once, at its best rank, with all the text that its duplicates brought."""
     merged: dict[str, SearchResult] = {}
     for hit in hits:
-        key = normalised(hit.url)
+        key = page_of(hit.url)
         merged[key] = _merge(merged[key], hit) if key in merged else hit
     return tuple(merged.values())
 

@@ -1,9 +1,11 @@
-"""Cleaning what providers return: noise, notices in place of pages, and summaries in shreds."""
+"""Cleaning what providers return: noise, notices in place of pages, shreds and copies."""
 
 import re
+from collections.abc import Iterable, Iterator
 
-from .._base.models import EXTRACT_SEPARATOR
+from .._base.models import EXTRACT_SEPARATOR, SearchResult
 from .breaks import sentence_end
+from .fences import closed
 from .words import lazy_pattern, unspaced_run
 
 _LONGEST_NOTICE = 1000
@@ -160,3 +162,53 @@ def _says_something(extract: str) -> bool:
     words = [word for word in extract.split() if any(map(str.isalnum, word))]
     # Two words count when they read as a name, a title or a label with its value.
     return len(words) >= _MIN_WORDS or (len(words) == 2 and not words[0].islower())
+
+
+def all_text(hit: SearchResult) -> str:
+    """A hit's page text, after the extracts of its summary that the page text lacks."""
+    page, extracts = (
+        hit.content.strip(),
+        repaired(hit.summary, hit.snippet).split(EXTRACT_SEPARATOR),
+    )
+    more = [it for it in extracts if any(line.strip() not in page for line in it.split("\n"))]
+    return EXTRACT_SEPARATOR.join(filter(None, [closed(EXTRACT_SEPARATOR.join(more)), page]))
+
+
+_SHORTEST_COPY = 40  # bytes. Different pages may well share a shorter text.
+_SENTENCE = lazy_pattern(r"(?:[^\n.!?。！？]++|[.!?](?!\s))++")
+# Spacing and punctuation, but not a number's point or sign.
+_MARK = lazy_pattern(
+    r"(?!(?<=\d)[.,:/-]\d|(?<!\w)-\d)"
+    r"[\s!-#&-*,-/:;?@\[-\]_`{}¡«·»¿\u200b-\u2027\u3001-\u3003\u3008-\u3011！（），．：；？]"
+)
+# Without these bytes, UTF-8 keeps ASCII's letters and digits and the first byte of most others.
+_NOT_IN_SKETCH = (
+    bytes(it for it in range(0xC3) if it > 127 or not chr(it).isalnum()) + b"\xe2\xe3\xef"
+)
+
+
+def originals(texts: Iterable[tuple[int, str]]) -> Iterator[int]:
+    """Yield the number of each text unless an earlier one has all of its sentences."""
+    earlier: list[tuple[str, bytes]] = []
+    for number, text in texts:
+        # Sketches rule out nearly every pair, at a small part of the cost of their sentences.
+        alike = earlier if len(text[:_SHORTEST_COPY].encode()) >= _SHORTEST_COPY else []
+        for sentence in _SENTENCE().finditer(text) if alike else ():
+            part = _sketch(sentence[0])
+            if not (alike := [each for each in alike if part in each[1]]):
+                break
+        if not any(text == other or _has_all(other, text) for other, _ in alike):
+            earlier.append((text, _sketch(text)))
+            yield number
+
+
+def _sketch(text: str) -> bytes:
+    return text.casefold().encode().translate(None, _NOT_IN_SKETCH)
+
+
+def _has_all(earlier: str, text: str) -> bool:
+    had, has = (
+        [_MARK().sub("", it) for it in _SENTENCE().findall(each.casefold())]
+        for each in (earlier, text)
+    )
+    return {*had, ""}.issuperset(has) or "".join(had) == "".join(has)

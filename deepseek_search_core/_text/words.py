@@ -49,7 +49,7 @@ def _fold_part(char: str) -> str:
 
 
 _FOLDS = _Folds()
-_ASCII_FOLDS = bytes(range(128)).decode().translate(_FOLDS).encode().ljust(256)
+_ASCII_FOLDS = bytes(range(128)).decode().translate(_FOLDS).encode() + bytes(range(128, 256))
 
 
 def fold(text: str) -> str:
@@ -57,6 +57,17 @@ def fold(text: str) -> str:
     if text.isascii():  # Bytes are translated several times as fast.
         return text.encode().translate(_ASCII_FOLDS).decode()
     return unicodedata.normalize("NFC", text.translate(_FOLDS))
+
+
+# What is neither ASCII nor a Chinese character or mark.
+_foldable = lazy_pattern(r"(?:[^\x00-\x7f\u3001-\u3011\u4e00-\u9fff，：；？！（）]++ ?)++")
+
+
+def roughly_folded(text: str) -> str:
+    """`fold`, but Chinese marks stay. It is several times as quick on a whole page."""
+    if not text.isascii():
+        text = _foldable().sub(lambda run: fold(run[0]), text)
+    return text.encode().translate(_ASCII_FOLDS).decode()
 
 
 def grams(run: str, size: int) -> list[str]:

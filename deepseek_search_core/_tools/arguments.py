@@ -18,10 +18,13 @@ from .._text.passages.dictionary import FOCUS_DESCRIPTION
 
 MAX_MODEL_RESULTS = 20
 MAX_URLS = 10
+MAX_MORE_QUERIES = 4
 
 _BLANK = re.compile(r"|null|None|\[\]|0(?:\.0+)?|-\d+(?:\.\d+)?")
-_NEED_CONTENT = "Take each result's text from its page, not its summary."
+_NEED_CONTENT = "Add each result's page text."
+_FOCUS = f'{FOCUS_DESCRIPTION} "" means not set.'
 _LINES = re.compile(r"[\r\n]")
+_WRITTEN_LIST, _NOWHERE = re.compile(r"""\s*\[\s*["'“]"""), re.compile("(?!)")
 _MARKDOWN_LINK = re.compile(
     r"""!?\[[^\[\]]*+\]\(\s*+<?((?:[^\s()<>]|\([^\s()]*+\))++)>?(?:\s++"[^"]*+")?\s*+\)"""
 )
@@ -120,6 +123,13 @@ def _urls(typed: object) -> list[str]:
     return urls
 
 
+def _queries(typed: object) -> list[Any]:
+    """A comma is part of a query, so only a list, or one that is written out, holds several."""
+    is_one = isinstance(typed, str) and not _WRITTEN_LIST.match(typed)
+    queries = [typed] if is_one else as_list(typed, _NOWHERE)
+    return [str(it) if isinstance(it, int | float) else it for it in queries]
+
+
 # Some model providers refuse a property without a top-level `type`, as `X | None` produces.
 _Unset = SkipJsonSchema[None]
 _Text = Annotated[str, BeforeValidator(str)]
@@ -162,6 +172,10 @@ class Arguments(BaseModel):
         }
         if isinstance(query := arguments.get("query"), str | int | float):
             given["query"] = str(query)
+        if "query" in cls.model_fields:
+            typed = (given.pop(name, None) for name in ("query", "queries", "more_queries"))
+            if queries := [query for each in typed for query in _queries(each)]:
+                given |= {"query": queries[0], "more_queries": queries[1:]}
         if "url" in given and "urls" not in given and "urls" in cls.model_fields:
             given["urls"] = given.pop("url")
         if isinstance(arguments.get("need_content"), int):
@@ -171,6 +185,11 @@ class Arguments(BaseModel):
 
 class SearchArguments(Arguments):
     query: str = Field(description="What to search for, in up to 128 characters.")
+    focus: _Text | _Unset = _optional(_FOCUS)
+    more_queries: list[str] | _Unset = _optional(
+        f"Up to {MAX_MORE_QUERIES} more phrasings or sub-questions, each billed as a search. "
+        "[] means not set."
+    )
     max_results: _Count = _optional(
         f"How many results, up to {MAX_MODEL_RESULTS}. 0 means not set."
     )
@@ -190,5 +209,5 @@ class FetchArguments(Arguments):
     urls: Annotated[list[str], BeforeValidator(_urls)] = Field(
         description=f"The pages to read, 1 to {MAX_URLS}."
     )
-    focus: _Text | _Unset = _optional(f'{FOCUS_DESCRIPTION} "" means not set.')
+    focus: _Text | _Unset = _optional(_FOCUS)
     offset: int = Field(default=0, description="The character to read on from. 0 is the top.")

@@ -13,7 +13,8 @@ from .._documents.model_text import FENCE, WARNING, defused, source_block, sourc
 from .._documents.options import Options
 from .._documents.records import Record, best_text, hit_record, page_record, shaped
 from .._text.breaks import natural_cut
-from .._text.pages import in_shreds, repaired
+from .._text.fences import closed, cut_outside_code, top_of
+from .._text.pages import all_text, in_shreds, repaired
 from .._text.passages.dictionary import miss_advice
 from .._text.passages.layout import outline
 from .._text.passages.rankers import Ranker
@@ -32,7 +33,7 @@ _OUTLINE_CHARS = 600
 # Enough of a page that does not match to show what it is about, and in which language.
 _OPENING_CHARS = 400
 _NO_MATCH = (
-    "Nothing in these results matches the query's words, so each is only its start. "
+    "Nothing in these results matches your words, so each is only its start. "
     "Try other words, or the pages' language."
 )
 
@@ -72,10 +73,12 @@ Shorten = Callable[[list[str], int], list[Body]]
 def hit_entry(hit: SearchResult, position: int, query: str) -> Entry:
     kind, text = best_text(hit)
     source = _as_source(hit_record(hit, kind, text, position=position, query=query), hit)
+    if kind == "indexed_text":
+        return Entry(source, closed(all_text(hit)), "")
     # A summary that lost nothing had no shreds, and need not be read for them again.
     is_repaired = source.text != text and in_shreds(hit.summary)
     note = "This summary is only fragments. Fetch the page for more." if is_repaired else ""
-    return Entry(source, source.text.strip(), note)
+    return Entry(source, closed(source.text.strip()), note)
 
 
 def page_entry(found: Page | SearchResult, offset: int) -> Entry:
@@ -193,7 +196,9 @@ def _part(text: str, offset: int, room: int) -> Body:
     room -= _READ_ON_CHARS
     for_outline = 0 if offset else min(room // 6, _OUTLINE_CHARS)
     guide = _outline(text, 0, for_outline, start=natural_cut(text, room - for_outline))
-    cut = natural_cut(text, room - len(guide))
+    room -= len(guide)
+    # A block that fits waits for the next part, in which there is no outline.
+    cut = cut_outside_code(text, room, room) or natural_cut(text, room)
     more = f"{len(text) - cut} more characters. Read on with offset={offset + cut}."
     return Body(text[:cut], guide + more)
 
@@ -208,7 +213,7 @@ def _miss(focus: str, text: str, offset: int, room: int) -> Body:
 
 
 def _opening(text: str, room: int) -> str:
-    return text[: natural_cut(text, room)].strip()
+    return top_of(text, room, len(text)).strip()
 
 
 def _outline(text: str, offset: int, room: int, *, start: int) -> str:

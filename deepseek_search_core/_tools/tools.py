@@ -3,12 +3,13 @@
 import asyncio
 import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Self, Unpack
 
 from pydantic import Field, field_validator, model_validator
 
+from .._base.credentials import hiding_secrets
 from .._base.errors import ConfigurationError, DeepSeekSearchError, InvalidRequestError, logger
 from .._base.models import SearchResults
 from .._base.sanitize import one_line
@@ -20,10 +21,27 @@ from .._documents.keywords import FetchToolKeywords, SearchToolKeywords, Toolkit
 from .._documents.labels import page_of
 from .._documents.model_text import defused
 from .._documents.options import LimitingOptions
-from .._request.options import ResultCount, allows_url, describe_domains, narrowed, options_from
-from .._runtime.loop import run, running_loop
+from .._engine.jobs import Job, active_job, current_job
+from .._request.options import (
+    ResultCount,
+    SearchOptions,
+    allows_url,
+    describe_domains,
+    narrowed,
+    options_from,
+)
+from .._request.plan import with_spares
+from .._runtime.loop import arun, private_loop, run, running_loop
+from .._text.passages.phrases import absence_note
 from .._text.passages.rankers import RankerOption
-from .arguments import Arguments, ContentSearchArguments, FetchArguments, SearchArguments
+from .arguments import (
+    MAX_MORE_QUERIES,
+    Arguments,
+    ContentSearchArguments,
+    FetchArguments,
+    SearchArguments,
+)
+from .hits import Found, chosen
 from .replies import (
     Entry,
     ToolReply,
@@ -37,11 +55,15 @@ from .replies import (
 
 _CITING = "Cite each claim with its source's label in square brackets, exactly as shown."
 
+_STILL_LOADING = "Still loading, and free to ask for again:"
+_loading: set[asyncio.Future[Any]] = set()
+
 SEARCH_NAME = "deepseek_search"
 # These are read on every turn, so they leave out what the arguments and the results say themselves.
 SEARCH_DESCRIPTION = (
     "Search the web. Results have a summary, a relevance score (0-3) and an authority (0-4). "
-    'Use a few key words. Operators: "exact phrase", -word, site:a.com, lang:en,zh. '
+    "For a specific question give a focus: it reads the pages too, which usually saves a fetch. "
+    'Use a few key words. Operators: "exact phrase", -"not this", site:a.com, lang:en,zh. '
     f"Any date filter drops undated pages. {_CITING}"
 )
 FETCH_NAME = "deepseek_fetch"
@@ -86,14 +108,27 @@ class SearchToolOptions(ToolOptions):
     max_results: ResultCount = 5
     """How many results, unless the model asks for another number."""
     need_content: bool = False
-    """Take each result's text from its page, unless the model asks for summaries."""
+    """Add each result's page text to its summary, unless the model declines it."""
 
     @property
     def arguments_model(self) -> type[SearchArguments]:
         return ContentSearchArguments if self.need_content else SearchArguments
 
 
-class FetchToolOptions(ToolOptions):
+class WaitOptions(ToolOptions):
+    wait_seconds: Annotated[float | None, Field(ge=0)] = 10
+    """After this, a fetch replies with the pages that it has, if any. None waits for every page."""
+
+    if not TYPE_CHECKING:
+
+        @hiding_secrets
+        def __init__(self, **options):
+            super().__init__(**options)
+            if options.get("wait_seconds", 0) is None:  # Any other None means the default.
+                self.wait_seconds = None
+
+
+class FetchToolOptions(WaitOptions):
     """The options of a fetch tool. Of the search options, the domain limits apply."""
 
     name: str = FETCH_NAME
@@ -104,7 +139,7 @@ class FetchToolOptions(ToolOptions):
         return FetchArguments
 
 
-class ToolkitOptions(SearchToolOptions):
+class ToolkitOptions(SearchToolOptions, WaitOptions):
     """The options of both tools together."""
 
     fetch_name: str | None = None
@@ -143,6 +178,17 @@ class Tool(ToolOptions):
     async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
         """`call`, for async code."""
 
+    def _raise_unless_answered(
+        self, errors: list[DeepSeekSearchError], notes: list[str], *, answered: bool
+    ) -> None:
+        """One failure of several fails only its own part, unless it needs the developer."""
+        if fatal := next((error for error in errors if error.needs_developer), None):
+            raise fatal
+        if not answered:
+            worst = min(errors, key=lambda error: error.about_the_page)
+            worst.args = (defused("\n".join(dict.fromkeys(notes)))[: self.max_chars],)
+            raise worst
+
 
 class SearchTool(SearchToolOptions, Tool):
     """Web search for a model."""
@@ -158,21 +204,92 @@ class SearchTool(SearchToolOptions, Tool):
 
     async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
         call = validated(self.arguments_model, arguments)
-        results = await search(
-            self.client,
-            call.query,
+        queries, focus = [call.query, *(call.more_queries or ())], call.focus or ""
+        count, limits = (
+            call.max_results or self.max_results,
             narrowed(self, options_from(vars(call))),
-            max_results=call.max_results or self.max_results,
-            need_content=call.need_content,
         )
-        sent = one_line(results.query, 700) + (" (condensed to fit)" if results.condensed else "")
-        if not results:
-            return ToolReply(defused(self._no_results(sent, results))[: self.max_chars], [], [])
-        entries = [hit_entry(hit, number, results.query) for number, hit in enumerate(results, 1)]
-        intro = "" if results.query == call.query else f"Searched for: {sent}"
-        shorten = partial(about_query, results.question, self.ranker)
+        found = await self._find(
+            queries, focus, limits, count, call.need_content, plain_question=True
+        )
+        sent = [
+            one_line(each.query, 700) + (" (condensed to fit)" if each.condensed else "")
+            for each in found.answers
+        ]
+        notes = [
+            f"Searched for: {query}" if answer else self._no_results(query, answer)
+            for query, answer in zip(sent, found.answers, strict=True)
+            if not answer or answer.query not in queries
+        ]
+        return await self.areply(found._replace(notes=notes + found.notes), focus=focus)
+
+    async def afind(
+        self, queries: Sequence[str], *, focus: str = "", refresh: bool = False
+    ) -> Found:
+        """The hits of `acall`, for a host that shows them itself. Here `-word` excludes."""
+        return await self._find(
+            queries, focus, self, self.max_results, self.need_content, refresh=refresh
+        )
+
+    async def areply(self, found: Found, *, focus: str = "") -> ToolReply:
+        """What `afind` found, as the text for a model."""
+        intro = "\n".join(found.notes)
+        if not found.hits:
+            return ToolReply(defused(intro)[: self.max_chars], [], [])
+        entries = [hit_entry(*hit) for hit in found.hits]
+        question = focus or " ".join(answer.question for answer in found.answers)
+        shorten = partial(about_query, question, self.ranker)
         work = partial(render, intro, entries, shorten, self.max_chars, self)
-        return await passage_work(work, results.question, [it.text for it in entries], self.ranker)
+        return await passage_work(work, question, [it.text for it in entries], self.ranker)
+
+    async def _find(
+        self,
+        queries: Sequence[str],
+        focus: str,
+        limits: SearchOptions,
+        count: int,
+        need_content: bool,
+        **how: bool,
+    ) -> Found:
+        if not 0 <= len(queries := list(dict.fromkeys(queries))) - 1 <= MAX_MORE_QUERIES:
+            raise InvalidRequestError(
+                f"more_queries: give a query and at most {MAX_MORE_QUERIES} more."
+            )
+        how["need_content"] = need_content or bool(focus)
+        token = with_spares.set(True)
+        try:
+            asked = [search(self.client, it, limits, max_results=count, **how) for it in queries]
+            answers, notes = (
+                await self._together(queries, asked) if asked[1:] else ([await asked[0]], [])
+            )
+        finally:
+            with_spares.reset(token)
+        texts = [
+            text for it in answers for hit in it for text in (hit.title, hit.summary, hit.content)
+        ]
+        work = partial(chosen, answers, count, focus, self.sort)
+        hits = await passage_work(work, focus, texts, None) if how["need_content"] else work()
+        absent = absence_note(focus, texts) if focus and hits else ""
+        return Found(hits, answers, [*notes, absent] if absent else notes)
+
+    async def _together(
+        self, queries: list[str], asked: Sequence[Coroutine[Any, Any, SearchResults]]
+    ) -> tuple[list[SearchResults], list[str]]:
+        """The answers, and a note for each query that failed."""
+        tasks = map(running_loop().create_task, asked)
+        answers, errors, notes = [], [], []
+        for query, outcome in zip(
+            queries, await asyncio.gather(*tasks, return_exceptions=True), strict=True
+        ):
+            if isinstance(outcome, DeepSeekSearchError):
+                errors.append(outcome)
+                notes.append(f"The search for {one_line(query, 128)} failed: {outcome}")
+            elif isinstance(outcome, BaseException):
+                raise outcome
+            else:
+                answers.append(outcome)
+        self._raise_unless_answered(errors, notes, answered=bool(answers))
+        return answers, notes
 
     def _no_results(self, sent: str, results: SearchResults) -> str:
         if not results.below_limits:
@@ -205,23 +322,53 @@ class FetchTool(FetchToolOptions, Tool):
         """`acall` for a host that has exact URLs: none is split, trimmed or sought in prose."""
         if isinstance(urls, str) or not urls or offset < 0:
             raise InvalidRequestError("Give a list of URLs, and an offset of 0 or more.")
-        reading = [running_loop().create_task(self._read(it, offset)) for it in dict.fromkeys(urls)]
-        entries = await asyncio.gather(*reading)
+        urls = list(dict.fromkeys(urls))
+        if self.wait_seconds is None or len(urls) == 1 or not self.client.settings.ttl_for("fetch"):
+            reading = [running_loop().create_task(self._read(url, offset)) for url in urls]
+            read = dict(zip(urls, await asyncio.gather(*reading), strict=True))
+        else:
+            # On the private loop, since the caller's may close while pages are still loading.
+            job = active_job.get() if private_loop().is_current() else current_job()
+            read = await arun(self._read_in_time(urls, offset, job))
+        entries = list(read.values())
         errors = [entry.error for entry in entries if entry.error]
-        if fatal := next((error for error in errors if error.needs_developer), None):
-            raise fatal
-        if len(errors) == len(entries):
-            worst = min(errors, key=lambda error: error.about_the_page)
-            notes = dict.fromkeys(entry.note for entry in entries)
-            worst.args = (defused("\n".join(notes))[: self.max_chars],)
-            raise worst
+        notes = [entry.note for entry in entries]
+        self._raise_unless_answered(errors, notes, answered=len(errors) < len(entries))
         # Two spellings of one page are shown once.
         firsts: dict[tuple[str, str], Entry] = {}
         for entry in entries:
             firsts.setdefault((page_of(entry.record.metadata["url"]), entry.text), entry)
         shorten = partial(about_focus, focus, self.ranker, offset)
-        work = partial(render, "", list(firsts.values()), shorten, self.max_chars, self)
-        return await passage_work(work, focus, [text for _, text in firsts], self.ranker)
+        texts, titles = (
+            [text for _, text in firsts],
+            [it.record.metadata.get("title", "") for it in entries],
+        )
+        late = " ".join(shown_url(url, 300) for url in urls if url not in read)
+        notes = [late and f"{_STILL_LOADING} {late}", absence_note(focus, titles + texts)]
+        intro = "\n".join(filter(None, notes))
+        work = partial(render, intro, list(firsts.values()), shorten, self.max_chars, self)
+        return await passage_work(work, focus, texts, self.ranker)
+
+    async def _read_in_time(
+        self, urls: list[str], offset: int, job: Job | None
+    ) -> dict[str, Entry]:
+        """The entries that have come once there is a page and `wait_seconds` has passed."""
+        active_job.set(job)
+        tasks = {url: asyncio.create_task(self._read(url, offset)) for url in urls}
+        try:
+            done, late = await asyncio.wait(tasks.values(), timeout=self.wait_seconds)
+            while late and all(task.result().error for task in done):
+                done, late = await asyncio.wait(late, return_when=asyncio.FIRST_COMPLETED)
+            return {url: task.result() for url, task in tasks.items() if task.done()}
+        except BaseException:
+            for task in tasks.values():
+                task.cancel()
+            raise
+        finally:
+            # A loop keeps no hold on its tasks, and warns of errors that nobody has looked at.
+            rest = asyncio.gather(*tasks.values(), return_exceptions=True)
+            rest.add_done_callback(_loading.remove)
+            _loading.add(rest)
 
     async def _read(self, url: str, offset: int) -> Entry:
         redirect_limits.set(limits := options_from(vars(self)))

@@ -1,9 +1,11 @@
 """Reading a page's layout: its headings, list items, table rows, code lines and prose."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Literal
 
 from ..._base.sanitize import one_line
+from ..fences import fenced_blocks
 from ..words import lazy_pattern
 
 LONGEST_ROW = 4_000
@@ -27,7 +29,7 @@ _rule = lazy_pattern(r"[-=|:+ ]{3,}$")
 # read several lines at a time.
 _line = lazy_pattern(r"(?:(?!\.\.\.)[^\s#`~|][^\n|]{0,6}+\n{1,2}+){4,12}+|.++\n*+|\n++")
 
-Kind = Literal["prose", "item", "code", "row", "rule", "heading", "plain heading"]
+Kind = Literal["prose", "item", "code", "fenced", "row", "rule", "heading", "plain heading"]
 HEADINGS = ("heading", "plain heading")
 Block = tuple[int, int, Kind, bool]
 """Its start, its end, its kind, and whether it opens a paragraph."""
@@ -58,21 +60,17 @@ def read_blocks(text: str) -> Iterator[Block]:
 
 def _lines(text: str) -> Iterator[tuple[int, str, Kind, bool]]:
     """Yield each line that has text: its start, the line, its kind, and if a blank is above."""
-    after_blank, fenced = True, False
+    after_blank, edges = True, [edge for block in fenced_blocks(text) for edge in block.span()]
     for found in _line().finditer(text):
-        line = found[0].rstrip()
-        if not line.lstrip("> "):
+        line, (start, end) = found[0].rstrip(), found.span()
+        fenced = edges and bisect_right(edges, start) % 2
+        if not line.lstrip("> ") or (line == "..." and not fenced):  # It joins extracts.
             after_blank = True
-        elif line == "...":  # Joins a summary's extracts, which may each stop inside a fence.
-            after_blank, fenced = True, False
         else:
-            start, end = found.span()
             before_blank = found[0].endswith("\n\n")
-            is_fence = line.lstrip().startswith(("```", "~~~")) and line.count("```") < 2
             next_char = "" if before_blank else text[end : end + 1]
-            kind = "code" if fenced or is_fence else _kind_of(line, next_char)
-            yield start, line, kind, after_blank
-            after_blank, fenced = before_blank, fenced ^ is_fence
+            yield start, line, "fenced" if fenced else _kind_of(line, next_char), after_blank
+            after_blank = before_blank
 
 
 def _kind_of(line: str, next_char: str) -> Kind:
@@ -102,7 +100,7 @@ def _continues(kind: Kind | None, margin: int, above: str, line: str, line_kind:
     """Tell whether a line is part of the block above it, whose text starts at `margin`."""
     if kind not in ("prose", "item") or line_kind not in ("prose", "code"):
         return False
-    if 0 < margin == _indent(line) and not line.lstrip().startswith(("```", "~~~")):
+    if 0 < margin == _indent(line):
         return (kind == "item" and above[-1] != ":") or _wraps(above, line)
     return line_kind == "prose" and _wraps(above, line)
 

@@ -1,10 +1,13 @@
 """A page as the units that are kept or dropped whole, and the excerpts that they make."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 
 from ..breaks import chopped, full_stop, sentence_end
+from ..fences import closed, fenced_blocks
 from ..words import lazy_pattern
 from .layout import HEADINGS, LONGEST_ROW, Block, Kind, read_blocks
 
@@ -27,6 +30,8 @@ _points_back = lazy_pattern(
     r"|.{0,6}(?:它们|这些|两者|二者|以上|上述|前者|后者)"
 )
 
+_START = attrgetter("start")
+
 Indexes = tuple[int, ...]
 
 
@@ -35,6 +40,7 @@ class Unit:
     """A sentence, a row or a line."""
 
     text: str
+    start: int
     joint: str
     """What stands between it and the unit before."""
     kind: Kind
@@ -51,7 +57,14 @@ class Page:
 
     def __init__(self, text: str, max_chars: int) -> None:
         self.text = text
-        self.units = split_units(text, max_chars)
+        self.units = split_units(text := closed(text), max_chars)
+        self.room = max_chars
+        """A block of code up to this long comes whole or not at all."""
+        self.blocks: dict[int, range] = {}
+        """For each unit of fenced code, all those of its block."""
+        for found in fenced_blocks(text):
+            block = range(*(bisect_left(self.units, at, key=_START) for at in found.span()))
+            self.blocks |= dict.fromkeys(block, block)
         self.own = [0.0] * len(self.units)
         """For each unit, how well its own words match the question."""
         self.scores = [0.0] * len(self.units)
@@ -107,6 +120,8 @@ class Excerpt:
     def add(self, indexes: set[int], max_chars: int) -> bool:
         """Add all of these units if the result fits in `max_chars`, or else none."""
         units, chosen, size = self.page.units, self.chosen, self.size
+        if self.page.blocks:
+            indexes = self._with_code(indexes)
         for index in (added := indexes - chosen):
             size += len(units[index].text) + (len(_GAP_LINE) if chosen else 0)
             # A chosen neighbour turns a gap line into the page's own white space.
@@ -120,6 +135,17 @@ class Excerpt:
             return False
         self.size = size
         return True
+
+    def _with_code(self, indexes: set[int]) -> set[int]:
+        """A line brings its whole block. Of a block too long for that, one run is kept, fenced."""
+        page = self.page
+        for block in {page.blocks[index] for index in indexes if index in page.blocks}:
+            first, last, lines = page.units[block[0]], page.units[block[-1]], block[1:-1]
+            if lines and last.start + len(last.text) - first.start > page.room:
+                run = [index for index in indexes | self.chosen if index in lines] or lines[:1]
+                lines = range(min(run), max(run) + 1)
+            indexes = {*indexes, block[0], *lines, block[-1]}
+        return indexes
 
     def start_with(self, index: int, max_chars: int) -> bool:
         """Add a first unit, giving up its context only if that does not fit beside it."""
@@ -154,7 +180,9 @@ def split_units(text: str, max_chars: int) -> list[Unit]:
                 if opens or not units or start - paragraph_start > _LONGEST_PARAGRAPH:
                     paragraph, paragraph_start, opens = paragraph + 1, start, False
                 joint = text[end:start] if start - end <= _LONGEST_BLANK else _GAP_LINE
-                units.append(Unit(words, joint, kind, is_heading, paragraph, headings, leads))
+                units.append(
+                    Unit(words, start, joint, kind, is_heading, paragraph, headings, leads)
+                )
                 end, leads = start + len(words), later_leads
                 if kind == "item":
                     kind = "prose"

@@ -137,6 +137,7 @@ def _best_first(pages: Sequence[Page], size: int) -> Iterator[tuple[Excerpt, lis
             ):
                 run.append(index)
                 index += step
+        run = sorted({*run, *(index for index in excerpt.chosen if index in page.blocks)})
         taken.update((page, index) for index in run)
         yield excerpt, run
 

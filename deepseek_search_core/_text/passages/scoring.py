@@ -1,14 +1,16 @@
 """How well each unit of some pages answers a question."""
 
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from operator import add
 
-from ..words import fold, lazy_pattern
+from ..words import fold, lazy_pattern, roughly_folded
 from .dictionary import language_of
 from .page import Page
+from .phrases import phrases_in
 from .terms import Terms, search_terms
 
 _SATURATION = 1.2  # BM25's k1
@@ -25,6 +27,8 @@ _RANK_DECAY = 0.2
 _WITH_FIGURE = 1.75
 _ITSELF_A_QUESTION = 0.6
 _IN_AN_INDEX = 0.3
+_LIFTED = 10  # Further units with a phrase gain less, or a common one would take all the room.
+_STRETCH, _STRETCHES = 400, 3  # in characters, and to a paragraph
 _PART = 3  # letters that neighbouring terms have in common
 
 # Such sections repeat a page's key words, and say nothing about them.
@@ -57,7 +61,50 @@ def scored_pages(texts: Sequence[str], question: str, max_chars: int) -> list[Pa
             page.scores = _with_surroundings(page, shared[start:end])
             _apply_priors(page, folded[start:end], terms, (1 + rank) ** -_RANK_DECAY)
             page.matched = any(page.scores)
+    for phrase in phrases_in(question).values():
+        _lift(pages, phrase)
     return pages
+
+
+def _lift(pages: Sequence[Page], phrase: re.Pattern[str]) -> None:
+    """Put the units that hold a quoted phrase before all others."""
+    holders: list[tuple[Page, int]] = []
+    for page in pages:
+        texts = [(unit.joint + unit.text).lower() for unit in page.units]
+        ends = list(accumulate(map(len, texts)))
+        for found in phrase.finditer("".join(texts)):
+            first, last = bisect_right(ends, found.start()), bisect_right(ends, found.end() - 1)
+            holders += [(page, index) for index in range(first, last + 1)]
+    top = 1 + max(max(page.scores, default=0) for page in pages)
+    holders = sorted(dict.fromkeys(holders), key=lambda each: -each[0].scores[each[1]])
+    for place, (page, index) in enumerate(holders):
+        page.scores[index] += top * min(1, _LIFTED / (1 + place))
+        page.own[index] += top
+        page.matched = True
+
+
+def by_evidence(texts: Sequence[str], question: str) -> list[int]:
+    """Return the indexes of `texts`, in order of their best matches. The earlier count for more.
+
+    It scores stretches of a fixed length, since splitting into units is most of the work.
+    """
+    terms = search_terms(question, frozenset(map(language_of, texts)))
+    stretches: list[str] = []
+    paragraphs: list[int] = []
+    ends = [0]
+    for folded in map(roughly_folded, texts):
+        starts, first = range(0, len(folded) + 1, _STRETCH), len(stretches)
+        stretches += [f" {folded[start : start + _STRETCH]} ".ljust(_STRETCH) for start in starts]
+        paragraphs += [first + place // _STRETCHES for place in range(len(starts))]
+        ends.append(len(stretches))
+    scores = list(map(add, *_bm25(_Finder(stretches), paragraphs, terms)))
+    phrases = phrases_in(question).values()
+
+    def evidence(rank: int) -> tuple[int, float]:
+        held = sum(bool(phrase.search(texts[rank].lower())) for phrase in phrases)
+        return held, max(scores[ends[rank] : ends[rank + 1]]) * (1 + rank) ** -_RANK_DECAY
+
+    return sorted(range(len(texts)), key=evidence, reverse=True)
 
 
 class _Finder:

@@ -1,10 +1,11 @@
 """The parts of some texts that answer a question, within one budget."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple
 
-from ..breaks import natural_cut
+from ..fences import top_of
 from .page import GAP, Excerpt, Page, Unit, ends_in_colon
 from .rankers import Ranker, rerank, score_function
 from .scoring import scored_pages
@@ -76,6 +77,7 @@ def select_from(
         if source is not best or not best.page.matched:
             room -= source.keep_sample(sample, share)
     if best.page.matched:
+        best.page.room = room
         room -= best.keep(best.best_first()[0], room)
     # The start of a best unit that is too long says more than any other unit would.
     done = None if best.excerpt.chosen else best
@@ -112,7 +114,8 @@ class _Source:
     def keep(self, index: int, max_chars: int) -> int:
         """Keep one unit at any cost to its context, and return the size."""
         if not self.excerpt.start_with(index, max_chars):
-            self._uncut = self.page.units[index].text
+            if index not in self.page.blocks or self.page.room <= max_chars:
+                self._uncut = self.page.units[index].text
             return self.cut(max_chars)
         self.size = min(self.excerpt.size + _MARKS, max_chars)
         return self.size
@@ -139,7 +142,7 @@ class _Source:
         text = self._uncut.strip()
         if len(text) > max_chars:
             closing = _CLOSING if max_chars > 2 * len(_CLOSING) else ""
-            text = text[: natural_cut(text, max_chars - len(closing))].rstrip()
+            text = top_of(text, max_chars - len(closing), self.page.room)
             above = text.rpartition("\n")[0].rstrip()
             text = (above if ends_in_colon(text) and 2 * len(above) > len(text) else text) + closing
         self._cut, self.size = text, len(text)
@@ -182,7 +185,7 @@ def _fill(sources: Sequence[_Source], room: int) -> int:
     places = [(source, index) for source in sources for index in range(len(source.page.units))]
     scores = [score for source in sources for score in source.page.scores]
     said: dict[tuple[str, ...], _Source] = {}
-    misses = 0
+    misses: Counter[object] = Counter()  # A block of code counts as one, however often it is tried.
     for place in sorted(range(len(places)), key=scores.__getitem__, reverse=True):
         source, index = places[place]
         units, unit, chosen = source.page.units, source.page.units[index], source.excerpt.chosen
@@ -198,10 +201,12 @@ def _fill(sources: Sequence[_Source], room: int) -> int:
         is_weak = is_repeat or (misses and not _says_much(unit))
         if is_weak and chosen.isdisjoint((index - 1, index + 1)):
             continue
-        if index not in chosen or source.is_sample:
+        tried = (source, source.page.blocks.get(index, index))
+        if (index not in chosen or source.is_sample) and misses.get(tried, 0) < _MAX_MISSES:
             room += source.size
-            misses += not source.add(index, room)
+            if not source.add(index, room):
+                misses[tried] += 1
             room -= source.size
-            if misses == _MAX_MISSES:
+            if len(misses) == _MAX_MISSES:
                 break
     return room

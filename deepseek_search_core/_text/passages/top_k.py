@@ -126,7 +126,7 @@ class _Passage:
         added = {*range(self._last + 1, index), *self.hit.page.with_context(index)}
         if not self.excerpt.add(added, max_chars):
             return False
-        self.hit.take(added)
+        self.hit.take(self.excerpt.chosen)
         return True
 
 

@@ -1,0 +1,40 @@
+"""Fenced blocks of code, and how to cut a text without breaking one."""
+
+import re
+
+from .breaks import natural_cut
+from .words import lazy_pattern
+
+# A longer row of tildes underlines a heading. A block that is never closed ends at the next
+# fence, or at the `...` that joins a summary's extracts.
+_block = lazy_pattern(
+    r"(?m)^[ \t>]*+(?:[-*] |\d+\. )?(?P<mark>`{3,}+(?!.*`)|~{3,4}+(?!~)).*+"
+    r"(?:(?:\n(?![ \t>]*(?P=mark)).*+)*+(?P<closer>\n[ \t>]*(?P=mark)[`~]*+[ \t\r]*+$)"
+    r"|(?:\n(?![ \t>]*(?P=mark)|\.\.\.$).*+)*+)"
+)
+
+
+def fenced_blocks(text: str) -> list[re.Match[str]]:
+    return list(_block().finditer(text)) if "```" in text or "~~~" in text else []
+
+
+def closed(text: str) -> str:
+    """The text, with a fence after each block that lacks one."""
+    if all(block["closer"] for block in fenced_blocks(text)):
+        return text
+    return _block().sub(lambda it: it[0] if it["closer"] else f"{it[0]}\n{it['mark']}", text)
+
+
+def cut_outside_code(text: str, limit: int, longest: int) -> int:
+    """`natural_cut`, moved to before a block of up to `longest` characters that it would split."""
+    cut = natural_cut(text, limit)
+    split = (it for it in fenced_blocks(text) if it.start() < cut < it.end())
+    return next((it.start() for it in split if len(it[0]) <= longest), cut)
+
+
+def top_of(text: str, limit: int, longest: int) -> str:
+    """The start of a text. A block of up to `longest` is whole or absent, and any other closed."""
+    top = text[: cut_outside_code(text, limit, longest)].rstrip()
+    if fence := len(closed(top)) - len(top):
+        top = closed(text[: cut_outside_code(text, limit - fence, longest)].rstrip())
+    return top[: max(limit, 0)]
