@@ -66,13 +66,18 @@ def search(
     flags = [word for word in query if re.fullmatch(r"--\S+|-h", word)]
     if flags and "--" not in sys.argv:
         raise typer.BadParameter(f"no such option {flags[0]}. To search for it, put -- before it")
+    import asyncio
+
     from deepseek_search_core.components import SearchTool
 
-    from ._search import search_and_show
+    from ._search import show_results
 
-    tool = SearchTool(**_options(context, "query", "focus", "more_queries", "refresh", "json"))
-    queries = [" ".join(query), *(more_queries or ())]
-    search_and_show(tool, queries, focus, refresh=refresh, json=json)
+    options = _options(context, "query", "focus", "more_queries", "max_chars", "refresh", "json")
+    tool = SearchTool(max_chars=max_chars if focus else sys.maxsize, **options)
+    asked = {"query": " ".join(query), "more_queries": more_queries, "focus": focus}
+    # People type the vendor's syntax here, in which `-word` excludes.
+    reply = asyncio.run(tool.acall(asked, plain_question=False, refresh=refresh))
+    show_results(reply, focused=bool(focus), json=json)
 
 
 @app.command()

@@ -1,38 +1,30 @@
-"""`dsearch search`: find the hits as the search tool does, and show them to a person."""
+"""Show the results of `dsearch search`."""
 
-import asyncio
-
-from deepseek_search_core import SearchResults
-from deepseek_search_core.components import SearchTool, facts, one_line, search_records
+from deepseek_search_core.components import ToolReply, facts, one_line
 
 from ._terminal import as_json, note, say
 
 
-def search_and_show(
-    tool: SearchTool, queries: list[str], focus: str, *, refresh: bool, json: bool
-) -> None:
-    found = asyncio.run(tool.afind(queries, focus=focus, refresh=refresh))
-    sources = asyncio.run(tool.areply(found, focus=focus)).sources if focus else []
-    passages = {place: source.text for place, source in enumerate(sources)}
-    for line in found.notes:
+def show_results(reply: ToolReply, *, focused: bool, json: bool) -> None:
+    shown = list(zip(reply.hits, reply.sources, strict=False))
+    for line in reply.notes:
         note(line)
-    hits = SearchResults(hit.result for hit in found.hits)
     if json:
-        rows = [hit.model_dump(mode="json") for hit in hits]
-        for place, row in enumerate(rows if focus else []):
-            row["passages"] = passages.get(place, "")
-        say(as_json({"query": " | ".join(it.query for it in found.answers), "results": rows}))
+        rows = [hit.result.model_dump(mode="json") for hit, _ in shown]
+        for row, source in zip(rows, reply.sources if focused else (), strict=False):
+            row["passages"] = source.text
+        say(as_json({"query": " | ".join(it.query for it in reply.answers), "results": rows}))
         return
-    for answer in found.answers:
-        if answer.condensed:
-            note(f"Condensed to: {answer.query}")
-        if not answer:
-            note(f"No results for: {answer.query}")
-    for place, (hit, record) in enumerate(zip(hits, search_records(hits), strict=True)):
-        url, *details = facts(record.metadata)
-        say(f"{place + 1}. {found.hits[place].title or '(untitled)'}", "bold")
+    for results in reply.answers:
+        if results.condensed:
+            note(f"Condensed to: {results.query}")
+        if not results:
+            note(f"No results for: {results.query}")
+    for number, (hit, source) in enumerate(shown, 1):
+        url, *details = facts(source.metadata)
+        say(f"{number}. {hit.title or '(untitled)'}", "bold")
         say(f"   {url}", "cyan")
         say(f"   {' | '.join(details)}", "dim")
-        say(f"   {one_line(hit.snippet or hit.summary, 400)}\n")
-        if text := passages.get(place) if focus else hit.content:
+        say(f"   {one_line(hit.result.snippet or hit.result.summary, 400)}\n")
+        if text := source.text if focused else hit.result.content:
             say(f"{text}\n")

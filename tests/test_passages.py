@@ -133,7 +133,7 @@ def test_code_lines_stay_whole_with_their_indentation() -> None:
     code = [f'  log("Step {n} done. {"All is well. " * 10}", retry_{n})' for n in range(40)]
     lines = select_passages("\n".join(["```", *code, "```"]), "retry_27", 400).splitlines()
     assert code[27] in lines
-    assert set(lines) <= {*code, GAP}
+    assert set(lines) <= {*code, GAP, "```"}
 
 
 def test_a_row_that_only_just_fits_is_preferred_to_the_gap_marks() -> None:

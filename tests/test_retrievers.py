@@ -122,10 +122,30 @@ def test_a_hit_with_no_match_gives_its_summary_not_the_top_of_its_page(vendor, r
     vendor.script(
         results(
             hit("https://a.com/", content=article(80), summary=summary),
-            hit("https://b.com/", content=fact),
+            hit("https://b.com/", content=fact, summary=fact),
         )
     )
     assert [text for _, text, _ in retrieve("lighthouse", mode="passages")] == [fact, summary]
+
+
+def test_passages_come_from_a_summary_that_the_page_text_lacks(vendor, retrieve):
+    fact = "The lighthouse keeper retired in 1962."
+    hits = [hit(content=article(80, "A lighthouse stands here.", 40), summary=fact)]
+    vendor.script(results(*hits))
+    assert fact in retrieve("lighthouse keeper retired", mode="passages", k=1)[0][1]
+
+
+def test_content_is_cut_only_when_max_chars_is_set(vendor, retrieve):
+    fact = "The lighthouse keeper retired in 1962."
+    pages = [article(80), article(80, fact, 60)]
+    hits = [hit(f"https://a.com/{n}", content=text) for n, text in enumerate(pages)]
+    vendor.override = lambda _request: results(*hits)
+    whole = retrieve("lighthouse keeper", mode="content")
+    cut = retrieve("lighthouse keeper", mode="content", max_chars=900)
+    assert [text for _, text, _ in whole] == pages
+    assert sum(len(text) for _, text, _ in cut) <= 900
+    assert fact in cut[1][1]
+    assert [(id, metadata) for id, _, metadata in cut] == [(it[0], it[2]) for it in whole]
 
 
 def test_a_ranker_picks_the_passages_from_the_start_or_for_one_call(vendor, retrieve):

@@ -32,7 +32,7 @@ def test_a_search_spends_its_budget_where_the_evidence_is(vendor, tools):
     bees, top, wages = bodies(text)
     assert all(fact in wages for fact in FACTS)
     assert "keeper of bees" in bees
-    assert top.startswith(article(1))
+    assert top.startswith(f"A summary of the page.\n...\n{article(1)}")
 
 
 def test_a_fetch_of_several_pages_does_too_and_names_the_one_that_missed(vendor, tools):

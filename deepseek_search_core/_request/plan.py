@@ -1,6 +1,6 @@
 """Turn a question and its options into queries that fit the vendor's 128 characters."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -75,8 +75,9 @@ class SearchPlan:
         kept = [hit for hit in hits if clears_floors(self.options, hit)]
         if self.options.sort == "date":
             kept.sort(key=newest_first)
+        most = max(10, 2 * self.max_results) if with_spares.get() else self.max_results
         return SearchResults(
-            kept[: max(10, 2 * self.max_results) if with_spares.get() else self.max_results],
+            kept[:most],
             query=" | ".join(sent),
             question=self.question,
             condensed=self.condensed if provider == DEEPSEEK else len(sent[0]) < len(self.question),
@@ -185,18 +186,16 @@ def newest_first(hit: SearchResult) -> tuple[bool, float]:
     return not hit.date, -hit.date.timestamp() if hit.date else 0
 
 
-def merge_duplicates(
-    hits: Iterable[SearchResult], page_of: Callable[[str], str] = normalised
-) -> tuple[SearchResult, ...]:
+def merge_duplicates(hits: Iterable[SearchResult]) -> tuple[SearchResult, ...]:
     """Keep each page once, at its best rank, with all the text that its duplicates brought."""
-    merged: dict[str, SearchResult] = {}
+    pages: dict[str, SearchResult] = {}
     for hit in hits:
-        key = page_of(hit.url)
-        merged[key] = _merge(merged[key], hit) if key in merged else hit
-    return tuple(merged.values())
+        key = normalised(hit.url)
+        pages[key] = merged(pages[key], hit) if key in pages else hit
+    return tuple(pages.values())
 
 
-def _merge(best: SearchResult, other: SearchResult) -> SearchResult:
+def merged(best: SearchResult, other: SearchResult) -> SearchResult:
     update = {name: value for name, value in other if getattr(best, name) in (None, "")}
     for name in ("summary", "content"):
         kept, more = getattr(best, name), getattr(other, name)

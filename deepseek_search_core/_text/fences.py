@@ -25,16 +25,16 @@ def closed(text: str) -> str:
     return _block().sub(lambda it: it[0] if it["closer"] else f"{it[0]}\n{it['mark']}", text)
 
 
-def cut_outside_code(text: str, limit: int, longest: int) -> int:
-    """`natural_cut`, moved to before a block of up to `longest` characters that it would split."""
-    cut = natural_cut(text, limit)
-    split = (it for it in fenced_blocks(text) if it.start() < cut < it.end())
-    return next((it.start() for it in split if len(it[0]) <= longest), cut)
+def block_at(text: str, cut: int) -> re.Match[str] | None:
+    """The closed block that a cut here would split."""
+    blocks = (it for it in fenced_blocks(text) if it["closer"] and it.start() < cut < it.end())
+    return next(blocks, None)
 
 
 def top_of(text: str, limit: int, longest: int) -> str:
     """The start of a text. A block of up to `longest` is whole or absent, and any other closed."""
-    top = text[: cut_outside_code(text, limit, longest)].rstrip()
-    if fence := len(closed(top)) - len(top):
-        top = closed(text[: cut_outside_code(text, limit - fence, longest)].rstrip())
-    return top[: max(limit, 0)]
+    if not (block := block_at(text, cut := natural_cut(text, limit))):
+        return text[:cut].rstrip()
+    top = text[: natural_cut(text, limit - len(block["mark"]) - 1)].rstrip()
+    has_code = len(block[0]) > longest and "\n" in top[block.start() :]
+    return f"{top}\n{block['mark']}" if has_code else text[: block.start()].rstrip()

@@ -166,10 +166,8 @@ def _says_something(extract: str) -> bool:
 
 def all_text(hit: SearchResult) -> str:
     """A hit's page text, after the extracts of its summary that the page text lacks."""
-    page, extracts = (
-        hit.content.strip(),
-        repaired(hit.summary, hit.snippet).split(EXTRACT_SEPARATOR),
-    )
+    page, summary = hit.content.strip(), repaired(hit.summary, hit.snippet)
+    extracts = summary.split(EXTRACT_SEPARATOR)
     more = [it for it in extracts if any(line.strip() not in page for line in it.split("\n"))]
     return EXTRACT_SEPARATOR.join(filter(None, [closed(EXTRACT_SEPARATOR.join(more)), page]))
 
@@ -182,23 +180,23 @@ _MARK = lazy_pattern(
     r"[\s!-#&-*,-/:;?@\[-\]_`{}¡«·»¿\u200b-\u2027\u3001-\u3003\u3008-\u3011！（），．：；？]"
 )
 # Without these bytes, UTF-8 keeps ASCII's letters and digits and the first byte of most others.
-_NOT_IN_SKETCH = (
-    bytes(it for it in range(0xC3) if it > 127 or not chr(it).isalnum()) + b"\xe2\xe3\xef"
-)
+_NOT_IN_SKETCH = re.sub(rb"[0-9a-z\xc3-\xe1\xe4-\xee\xf0]", b"", bytes(range(256)))
+_PROBE_CHARS = 200
 
 
 def originals(texts: Iterable[tuple[int, str]]) -> Iterator[int]:
     """Yield the number of each text unless an earlier one has all of its sentences."""
-    earlier: list[tuple[str, bytes]] = []
+    earlier: dict[str, bytes] = {}
+    sentences: dict[str, list[str]] = {}
     for number, text in texts:
-        # Sketches rule out nearly every pair, at a small part of the cost of their sentences.
-        alike = earlier if len(text[:_SHORTEST_COPY].encode()) >= _SHORTEST_COPY else []
-        for sentence in _SENTENCE().finditer(text) if alike else ():
-            part = _sketch(sentence[0])
-            if not (alike := [each for each in alike if part in each[1]]):
-                break
-        if not any(text == other or _has_all(other, text) for other, _ in alike):
-            earlier.append((text, _sketch(text)))
+        # A sketch of the middle rules out nearly every pair, at a small part of the cost.
+        probe = list(map(_sketch, _SENTENCE().findall(text[len(text) // 2 :][:_PROBE_CHARS])))
+        alike = [it for it, sketch in earlier.items() if all(map(sketch.__contains__, probe))]
+        for each in {text, *alike} - sentences.keys() if alike else ():
+            sentences[each] = [_MARK().sub("", it) for it in _SENTENCE().findall(each.casefold())]
+        is_copy = any(_has_all(sentences[each], sentences[text]) for each in alike)
+        if not is_copy or len(text.encode()) < _SHORTEST_COPY:
+            earlier[text] = _sketch(text)
             yield number
 
 
@@ -206,9 +204,6 @@ def _sketch(text: str) -> bytes:
     return text.casefold().encode().translate(None, _NOT_IN_SKETCH)
 
 
-def _has_all(earlier: str, text: str) -> bool:
-    had, has = (
-        [_MARK().sub("", it) for it in _SENTENCE().findall(each.casefold())]
-        for each in (earlier, text)
-    )
-    return {*had, ""}.issuperset(has) or "".join(had) == "".join(has)
+def _has_all(earlier: list[str], later: list[str]) -> bool:
+    # Lines that are wrapped elsewhere make other sentences of the same letters.
+    return {*earlier, ""}.issuperset(later) or "".join(earlier) == "".join(later)

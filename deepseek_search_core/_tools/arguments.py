@@ -24,7 +24,7 @@ _BLANK = re.compile(r"|null|None|\[\]|0(?:\.0+)?|-\d+(?:\.\d+)?")
 _NEED_CONTENT = "Add each result's page text."
 _FOCUS = f'{FOCUS_DESCRIPTION} "" means not set.'
 _LINES = re.compile(r"[\r\n]")
-_WRITTEN_LIST, _NOWHERE = re.compile(r"""\s*\[\s*["'“]"""), re.compile("(?!)")
+_WRITTEN_LIST = re.compile(r"""\s*\[\s*["'“]""")
 _MARKDOWN_LINK = re.compile(
     r"""!?\[[^\[\]]*+\]\(\s*+<?((?:[^\s()<>]|\([^\s()]*+\))++)>?(?:\s++"[^"]*+")?\s*+\)"""
 )
@@ -125,9 +125,9 @@ def _urls(typed: object) -> list[str]:
 
 def _queries(typed: object) -> list[Any]:
     """A comma is part of a query, so only a list, or one that is written out, holds several."""
-    is_one = isinstance(typed, str) and not _WRITTEN_LIST.match(typed)
-    queries = [typed] if is_one else as_list(typed, _NOWHERE)
-    return [str(it) if isinstance(it, int | float) else it for it in queries]
+    if not isinstance(typed, str) or not typed.strip() or _WRITTEN_LIST.match(typed):
+        return [str(it) if isinstance(it, int | float) else it for it in as_list(typed, _LINES)]
+    return [typed]
 
 
 # Some model providers refuse a property without a top-level `type`, as `X | None` produces.
@@ -170,12 +170,13 @@ class Arguments(BaseModel):
             for name, value in arguments.items()
             if not (_is_blank(value) if name in cls.model_fields else value in (None, "", []))
         }
-        if isinstance(query := arguments.get("query"), str | int | float):
-            given["query"] = str(query)
         if "query" in cls.model_fields:
-            typed = (given.pop(name, None) for name in ("query", "queries", "more_queries"))
-            if queries := [query for each in typed for query in _queries(each)]:
-                given |= {"query": queries[0], "more_queries": queries[1:]}
+            # Not from `given`, since even `0` or `null` may be searched for.
+            typed = [arguments.get("query"), given.pop("queries", None), given.get("more_queries")]
+            query, *more = [query for each in typed for query in _queries(each)] or typed[:1]
+            if len(more) > MAX_MORE_QUERIES:
+                raise ValueError(f"more_queries: give at most {MAX_MORE_QUERIES} beside the query")
+            given |= {"query": query, "more_queries": more}
         if "url" in given and "urls" not in given and "urls" in cls.model_fields:
             given["urls"] = given.pop("url")
         if isinstance(arguments.get("need_content"), int):
@@ -187,8 +188,7 @@ class SearchArguments(Arguments):
     query: str = Field(description="What to search for, in up to 128 characters.")
     focus: _Text | _Unset = _optional(_FOCUS)
     more_queries: list[str] | _Unset = _optional(
-        f"Up to {MAX_MORE_QUERIES} more phrasings or sub-questions, each billed as a search. "
-        "[] means not set."
+        f"Up to {MAX_MORE_QUERIES} other phrasings or sub-questions, each billed. [] means not set."
     )
     max_results: _Count = _optional(
         f"How many results, up to {MAX_MODEL_RESULTS}. 0 means not set."

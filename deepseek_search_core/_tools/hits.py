@@ -1,14 +1,13 @@
 """Which hits a search shows: those of all its queries, without copies, the best first."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice, zip_longest
+from itertools import chain, islice
 from typing import NamedTuple
 
 from .._base.models import SearchResult, SearchResults
 from .._documents.labels import page_of
 from .._documents.model_text import shown_title
-from .._request.plan import merge_duplicates, newest_first
+from .._request.plan import merged, newest_first
 from .._text.pages import all_text, originals
 from .._text.passages.scoring import by_evidence
 
@@ -26,14 +25,6 @@ class Hit(NamedTuple):
     def title(self) -> str:
         """The title as it is shown."""
         return shown_title(self.result.title)
-
-
-class Found(NamedTuple):
-    """The `hits` to show, the `answers` of the queries, and `notes` on what failed or is absent."""
-
-    hits: list[Hit]
-    answers: list[SearchResults]
-    notes: list[str]
 
 
 def chosen(answers: Sequence[SearchResults], count: int, focus: str, sort: str) -> list[Hit]:
@@ -55,15 +46,10 @@ def chosen(answers: Sequence[SearchResults], count: int, focus: str, sort: str) 
 
 def _fused(ranked: list[list[Hit]]) -> list[Hit]:
     """Each page once, with the text that every query brought for it."""
-    hits = [hit for same_rank in zip_longest(*ranked) for hit in same_rank if hit]
-    pages: dict[str, list[Hit]] = defaultdict(list)
-    for hit in hits:
-        pages[page_of(hit.result.url)].append(hit)
-    merged = merge_duplicates((hit.result for hit in hits), page_of)
-    pairs = sorted(zip(pages.values(), merged, strict=True), key=lambda pair: -_weight(pair[0]))
-    return [same[0]._replace(result=result) for same, result in pairs]
-
-
-def _weight(same_page: list[Hit]) -> float:
-    ranks = {hit.query: hit.position for hit in reversed(same_page)}
-    return sum(1 / (_FUSION + rank) for rank in ranks.values())
+    pages: dict[str, Hit] = {}
+    weights: dict[str, float] = {}
+    for hit in sorted(chain(*ranked), key=lambda hit: hit.position):
+        first = pages.get(page := page_of(hit.result.url), hit)
+        pages[page] = first._replace(result=merged(first.result, hit.result))
+        weights[page] = weights.get(page, 0) + 1 / (_FUSION + hit.position)
+    return [pages[page] for page in sorted(pages, key=weights.__getitem__, reverse=True)]

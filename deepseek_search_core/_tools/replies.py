@@ -1,11 +1,11 @@
 """A tool's reply: its entries, fitted into a budget by what was asked or a part at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._base.errors import DeepSeekSearchError
-from .._base.models import Page, SearchResult
+from .._base.models import Page, SearchResult, SearchResults
 from .._base.sanitize import one_line
 from .._base.urls import hit_url, shown_url
 from .._documents.labels import label_for
@@ -13,13 +13,14 @@ from .._documents.model_text import FENCE, WARNING, defused, source_block, sourc
 from .._documents.options import Options
 from .._documents.records import Record, best_text, hit_record, page_record, shaped
 from .._text.breaks import natural_cut
-from .._text.fences import closed, cut_outside_code, top_of
+from .._text.fences import block_at, closed, top_of
 from .._text.pages import all_text, in_shreds, repaired
 from .._text.passages.dictionary import miss_advice
 from .._text.passages.layout import outline
 from .._text.passages.rankers import Ranker
 from .._text.passages.scoring import scored_pages
 from .._text.passages.selection import select_across, select_from
+from .hits import Hit
 
 SOURCE_KEYS = ("label", "snippet", "site_icon")
 """The metadata that a tool's sources have beyond a document's."""
@@ -48,6 +49,12 @@ class ToolReply:
     text: str
     sources: list[Record]
     documents: list[Record]
+    hits: Sequence[Hit] = ()
+    """A search's hits, for a host with a layout of its own. The last may have had no room."""
+    answers: Sequence[SearchResults] = ()
+    """What each of a search's queries found, unless it failed."""
+    notes: Sequence[str] = ()
+    """A line for each query that failed, and for each quoted phrase that was not found."""
 
 
 class Entry(NamedTuple):
@@ -74,7 +81,9 @@ def hit_entry(hit: SearchResult, position: int, query: str) -> Entry:
     kind, text = best_text(hit)
     source = _as_source(hit_record(hit, kind, text, position=position, query=query), hit)
     if kind == "indexed_text":
-        return Entry(source, closed(all_text(hit)), "")
+        # A quote is looked for in the document, so that must hold whatever may be shown.
+        whole = text if (shown := all_text(hit)) == text.strip() else shown
+        return Entry(Record(source.id, whole, source.metadata), closed(shown), "")
     # A summary that lost nothing had no shreds, and need not be read for them again.
     is_repaired = source.text != text and in_shreds(hit.summary)
     note = "This summary is only fragments. Fetch the page for more." if is_repaired else ""
@@ -167,7 +176,7 @@ def about_focus(
     """The passages of pages that match the focus. A page with none says so, and has an outline."""
     if not focus:
         return _from_offset(offset, texts, room)
-    if sum(map(len, texts)) <= room:
+    if sum(map(len, texts := list(map(closed, texts)))) <= room:
         return list(map(Body, texts))
     pages = scored_pages(texts, focus, room)
     matches = [page for page in pages if page.matched]
@@ -196,9 +205,9 @@ def _part(text: str, offset: int, room: int) -> Body:
     room -= _READ_ON_CHARS
     for_outline = 0 if offset else min(room // 6, _OUTLINE_CHARS)
     guide = _outline(text, 0, for_outline, start=natural_cut(text, room - for_outline))
-    room -= len(guide)
-    # A block that fits waits for the next part, in which there is no outline.
-    cut = cut_outside_code(text, room, room) or natural_cut(text, room)
+    block = block_at(text, cut := natural_cut(text, room - len(guide)))
+    if block and block.start() and len(block[0]) <= room:  # It will be whole in the next part.
+        cut = block.start()
     more = f"{len(text) - cut} more characters. Read on with offset={offset + cut}."
     return Body(text[:cut], guide + more)
 

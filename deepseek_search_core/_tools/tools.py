@@ -3,8 +3,9 @@
 import asyncio
 import re
 from abc import abstractmethod
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, Self, Unpack
 
 from pydantic import Field, field_validator, model_validator
@@ -21,27 +22,14 @@ from .._documents.keywords import FetchToolKeywords, SearchToolKeywords, Toolkit
 from .._documents.labels import page_of
 from .._documents.model_text import defused
 from .._documents.options import LimitingOptions
-from .._engine.jobs import Job, active_job, current_job
-from .._request.options import (
-    ResultCount,
-    SearchOptions,
-    allows_url,
-    describe_domains,
-    narrowed,
-    options_from,
-)
+from .._engine.jobs import current_job
+from .._request.options import ResultCount, allows_url, describe_domains, narrowed, options_from
 from .._request.plan import with_spares
-from .._runtime.loop import arun, private_loop, run, running_loop
-from .._text.passages.phrases import absence_note
+from .._runtime.loop import arun, run
+from .._text.passages.phrases import absence_notes
 from .._text.passages.rankers import RankerOption
-from .arguments import (
-    MAX_MORE_QUERIES,
-    Arguments,
-    ContentSearchArguments,
-    FetchArguments,
-    SearchArguments,
-)
-from .hits import Found, chosen
+from .arguments import Arguments, ContentSearchArguments, FetchArguments, SearchArguments
+from .hits import chosen
 from .replies import (
     Entry,
     ToolReply,
@@ -55,16 +43,13 @@ from .replies import (
 
 _CITING = "Cite each claim with its source's label in square brackets, exactly as shown."
 
-_STILL_LOADING = "Still loading, and free to ask for again:"
-_loading: set[asyncio.Future[Any]] = set()
-
 SEARCH_NAME = "deepseek_search"
 # These are read on every turn, so they leave out what the arguments and the results say themselves.
 SEARCH_DESCRIPTION = (
     "Search the web. Results have a summary, a relevance score (0-3) and an authority (0-4). "
     "For a specific question give a focus: it reads the pages too, which usually saves a fetch. "
-    'Use a few key words. Operators: "exact phrase", -"not this", site:a.com, lang:en,zh. '
-    f"Any date filter drops undated pages. {_CITING}"
+    'Use a few key words. Operators: "exact phrase", -"not this" (a bare -word is text), '
+    f"site:a.com, lang:en,zh. Any date filter drops undated pages. {_CITING}"
 )
 FETCH_NAME = "deepseek_fetch"
 FETCH_DESCRIPTION = (
@@ -119,13 +104,11 @@ class WaitOptions(ToolOptions):
     wait_seconds: Annotated[float | None, Field(ge=0)] = 10
     """After this, a fetch replies with the pages that it has, if any. None waits for every page."""
 
-    if not TYPE_CHECKING:
-
-        @hiding_secrets
-        def __init__(self, **options):
-            super().__init__(**options)
-            if options.get("wait_seconds", 0) is None:  # Any other None means the default.
-                self.wait_seconds = None
+    @hiding_secrets
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        if options.get("wait_seconds", 0) is None:  # Any other None means the default.
+            self.wait_seconds = None
 
 
 class FetchToolOptions(WaitOptions):
@@ -178,13 +161,13 @@ class Tool(ToolOptions):
     async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
         """`call`, for async code."""
 
-    def _raise_unless_answered(
-        self, errors: list[DeepSeekSearchError], notes: list[str], *, answered: bool
+    def _raise_if_fatal(
+        self, errors: Collection[DeepSeekSearchError], notes: list[str], ok: bool
     ) -> None:
-        """One failure of several fails only its own part, unless it needs the developer."""
+        """If any part was `ok`, only an error that needs the developer fails the call."""
         if fatal := next((error for error in errors if error.needs_developer), None):
             raise fatal
-        if not answered:
+        if not ok:
             worst = min(errors, key=lambda error: error.about_the_page)
             worst.args = (defused("\n".join(dict.fromkeys(notes)))[: self.max_chars],)
             raise worst
@@ -202,96 +185,49 @@ class SearchTool(SearchToolOptions, Tool):
             **options: Unpack[SearchToolKeywords],
         ) -> None: ...
 
-    async def acall(self, arguments: Mapping[str, Any]) -> ToolReply:
+    async def acall(self, arguments: Mapping[str, Any], **how: bool) -> ToolReply:
+        """`call`, for async code. A host may pass the client's `refresh` and `plain_question`."""
         call = validated(self.arguments_model, arguments)
-        queries, focus = [call.query, *(call.more_queries or ())], call.focus or ""
-        count, limits = (
-            call.max_results or self.max_results,
-            narrowed(self, options_from(vars(call))),
-        )
-        found = await self._find(
-            queries, focus, limits, count, call.need_content, plain_question=True
-        )
-        sent = [
-            one_line(each.query, 700) + (" (condensed to fit)" if each.condensed else "")
-            for each in found.answers
-        ]
-        notes = [
-            f"Searched for: {query}" if answer else self._no_results(query, answer)
-            for query, answer in zip(sent, found.answers, strict=True)
-            if not answer or answer.query not in queries
-        ]
-        return await self.areply(found._replace(notes=notes + found.notes), focus=focus)
+        queries = list(dict.fromkeys([call.query, *(call.more_queries or ())]))
+        count, focus = call.max_results or self.max_results, call.focus or ""
+        reads, limits = call.need_content or bool(focus), narrowed(self, options_from(vars(call)))
+        asked = {"plain_question": True, "max_results": count, "need_content": reads} | how
+        errors: dict[str, DeepSeekSearchError] = {}
 
-    async def afind(
-        self, queries: Sequence[str], *, focus: str = "", refresh: bool = False
-    ) -> Found:
-        """The hits of `acall`, for a host that shows them itself. Here `-word` excludes."""
-        return await self._find(
-            queries, focus, self, self.max_results, self.need_content, refresh=refresh
-        )
+        async def ask(query: str) -> SearchResults | None:
+            token = with_spares.set(True)
+            try:
+                return await search(self.client, query, limits, **asked)
+            except DeepSeekSearchError as error:
+                if len(queries) == 1:
+                    raise
+                errors[f"The search for {one_line(query, 128)} failed: {error}"] = error
+                return None
+            finally:
+                with_spares.reset(token)
 
-    async def areply(self, found: Found, *, focus: str = "") -> ToolReply:
-        """What `afind` found, as the text for a model."""
-        intro = "\n".join(found.notes)
-        if not found.hits:
-            return ToolReply(defused(intro)[: self.max_chars], [], [])
-        entries = [hit_entry(*hit) for hit in found.hits]
-        question = focus or " ".join(answer.question for answer in found.answers)
+        found = await asyncio.gather(*map(ask, queries)) if queries[1:] else [await ask(*queries)]
+        answers, notes = [it for it in found if it is not None], sorted(errors)
+        if errors:
+            self._raise_if_fatal(errors.values(), notes, bool(answers))
+        texts = [text for hit in chain(*answers) for text in (hit.title, hit.summary, hit.content)]
+        choose = partial(chosen, answers, count, focus, self.sort)
+        shown = await passage_work(choose, focus, texts, None) if reads else choose()
+        notes += absence_notes(focus, texts) if focus and shown else []
+        sent = [self._about(it) for it in answers if not it or it.query not in queries]
+        intro, question = "\n".join(sent + notes), focus or " ".join(it.question for it in answers)
+        if not shown:
+            return ToolReply(defused(intro)[: self.max_chars], [], [], [], answers, notes)
+        entries = [hit_entry(*hit) for hit in shown]
         shorten = partial(about_query, question, self.ranker)
         work = partial(render, intro, entries, shorten, self.max_chars, self)
-        return await passage_work(work, question, [it.text for it in entries], self.ranker)
+        reply = await passage_work(work, question, [it.text for it in entries], self.ranker)
+        return ToolReply(reply.text, reply.sources, reply.documents, shown, answers, notes)
 
-    async def _find(
-        self,
-        queries: Sequence[str],
-        focus: str,
-        limits: SearchOptions,
-        count: int,
-        need_content: bool,
-        **how: bool,
-    ) -> Found:
-        if not 0 <= len(queries := list(dict.fromkeys(queries))) - 1 <= MAX_MORE_QUERIES:
-            raise InvalidRequestError(
-                f"more_queries: give a query and at most {MAX_MORE_QUERIES} more."
-            )
-        how["need_content"] = need_content or bool(focus)
-        token = with_spares.set(True)
-        try:
-            asked = [search(self.client, it, limits, max_results=count, **how) for it in queries]
-            answers, notes = (
-                await self._together(queries, asked) if asked[1:] else ([await asked[0]], [])
-            )
-        finally:
-            with_spares.reset(token)
-        texts = [
-            text for it in answers for hit in it for text in (hit.title, hit.summary, hit.content)
-        ]
-        work = partial(chosen, answers, count, focus, self.sort)
-        hits = await passage_work(work, focus, texts, None) if how["need_content"] else work()
-        absent = absence_note(focus, texts) if focus and hits else ""
-        return Found(hits, answers, [*notes, absent] if absent else notes)
-
-    async def _together(
-        self, queries: list[str], asked: Sequence[Coroutine[Any, Any, SearchResults]]
-    ) -> tuple[list[SearchResults], list[str]]:
-        """The answers, and a note for each query that failed."""
-        tasks = map(running_loop().create_task, asked)
-        answers, errors, notes = [], [], []
-        for query, outcome in zip(
-            queries, await asyncio.gather(*tasks, return_exceptions=True), strict=True
-        ):
-            if isinstance(outcome, DeepSeekSearchError):
-                errors.append(outcome)
-                notes.append(f"The search for {one_line(query, 128)} failed: {outcome}")
-            elif isinstance(outcome, BaseException):
-                raise outcome
-            else:
-                answers.append(outcome)
-        self._raise_unless_answered(errors, notes, answered=bool(answers))
-        return answers, notes
-
-    def _no_results(self, sent: str, results: SearchResults) -> str:
+    def _about(self, results: SearchResults) -> str:
+        sent = one_line(results.query, 700) + (" (condensed to fit)" if results.condensed else "")
+        if results:
+            return f"Searched for: {sent}"
         if not results.below_limits:
             return f"No results for: {sent}\nTry other words, or fewer filters."
         floors = {"score": self.min_score, "authority": self.min_authority}
@@ -322,53 +258,41 @@ class FetchTool(FetchToolOptions, Tool):
         """`acall` for a host that has exact URLs: none is split, trimmed or sought in prose."""
         if isinstance(urls, str) or not urls or offset < 0:
             raise InvalidRequestError("Give a list of URLs, and an offset of 0 or more.")
-        urls = list(dict.fromkeys(urls))
-        if self.wait_seconds is None or len(urls) == 1 or not self.client.settings.ttl_for("fetch"):
-            reading = [running_loop().create_task(self._read(url, offset)) for url in urls]
-            read = dict(zip(urls, await asyncio.gather(*reading), strict=True))
-        else:
-            # On the private loop, since the caller's may close while pages are still loading.
-            job = active_job.get() if private_loop().is_current() else current_job()
-            read = await arun(self._read_in_time(urls, offset, job))
-        entries = list(read.values())
+        wait = self.wait_seconds if urls[1:] and self.client.settings.ttl_for("fetch") else None
+        with current_job().active():
+            # Pages that are left to load need the private loop, since the caller's may close.
+            reading = self._read_all(urls, offset, wait)
+            entries, late = await (reading if wait is None else arun(reading))
         errors = [entry.error for entry in entries if entry.error]
-        notes = [entry.note for entry in entries]
-        self._raise_unless_answered(errors, notes, answered=len(errors) < len(entries))
+        self._raise_if_fatal(errors, [it.note for it in entries], len(errors) < len(entries))
         # Two spellings of one page are shown once.
         firsts: dict[tuple[str, str], Entry] = {}
         for entry in entries:
             firsts.setdefault((page_of(entry.record.metadata["url"]), entry.text), entry)
         shorten = partial(about_focus, focus, self.ranker, offset)
-        texts, titles = (
-            [text for _, text in firsts],
-            [it.record.metadata.get("title", "") for it in entries],
-        )
-        late = " ".join(shown_url(url, 300) for url in urls if url not in read)
-        notes = [late and f"{_STILL_LOADING} {late}", absence_note(focus, titles + texts)]
-        intro = "\n".join(filter(None, notes))
+        texts = [text for _, text in firsts]
+        notes = [f"Still loading, and free to ask for again: {shown_url(it, 300)}" for it in late]
+        intro = "\n".join(notes + absence_notes(focus, texts))
         work = partial(render, intro, list(firsts.values()), shorten, self.max_chars, self)
         return await passage_work(work, focus, texts, self.ranker)
 
-    async def _read_in_time(
-        self, urls: list[str], offset: int, job: Job | None
-    ) -> dict[str, Entry]:
-        """The entries that have come once there is a page and `wait_seconds` has passed."""
-        active_job.set(job)
-        tasks = {url: asyncio.create_task(self._read(url, offset)) for url in urls}
+    async def _read_all(
+        self, urls: Sequence[str], offset: int, wait: float | None
+    ) -> tuple[list[Entry], list[str]]:
+        """Wait `wait` seconds, and then for a page. Returns the entries, and the late URLs."""
+        tasks = {asyncio.create_task(self._read(url, offset)): url for url in dict.fromkeys(urls)}
         try:
-            done, late = await asyncio.wait(tasks.values(), timeout=self.wait_seconds)
+            done, late = await asyncio.wait(tasks, timeout=wait)
             while late and all(task.result().error for task in done):
                 done, late = await asyncio.wait(late, return_when=asyncio.FIRST_COMPLETED)
-            return {url: task.result() for url, task in tasks.items() if task.done()}
         except BaseException:
-            for task in tasks.values():
+            for task in tasks:
                 task.cancel()
             raise
         finally:
-            # A loop keeps no hold on its tasks, and warns of errors that nobody has looked at.
-            rest = asyncio.gather(*tasks.values(), return_exceptions=True)
-            rest.add_done_callback(_loading.remove)
-            _loading.add(rest)
+            asyncio.gather(*tasks, return_exceptions=True)  # Nobody else will see a late error.
+        entries = [task.result() for task in tasks if task not in late]
+        return entries, [url for task, url in tasks.items() if task in late]
 
     async def _read(self, url: str, offset: int) -> Entry:
         redirect_limits.set(limits := options_from(vars(self)))

@@ -4,10 +4,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
-from operator import attrgetter
 
 from ..breaks import chopped, full_stop, sentence_end
-from ..fences import closed, fenced_blocks
+from ..fences import fenced_blocks
 from ..words import lazy_pattern
 from .layout import HEADINGS, LONGEST_ROW, Block, Kind, read_blocks
 
@@ -29,8 +28,6 @@ _points_back = lazy_pattern(
     r"(?i)\W*(?:\w+\W+){0,2}(?:them|they|these|those|both|either|former|latter)\b"
     r"|.{0,6}(?:它们|这些|两者|二者|以上|上述|前者|后者)"
 )
-
-_START = attrgetter("start")
 
 Indexes = tuple[int, ...]
 
@@ -57,13 +54,13 @@ class Page:
 
     def __init__(self, text: str, max_chars: int) -> None:
         self.text = text
-        self.units = split_units(text := closed(text), max_chars)
+        self.units = split_units(text, max_chars)
         self.room = max_chars
         """A block of code up to this long comes whole or not at all."""
         self.blocks: dict[int, range] = {}
         """For each unit of fenced code, all those of its block."""
-        for found in fenced_blocks(text):
-            block = range(*(bisect_left(self.units, at, key=_START) for at in found.span()))
+        for span in (found.span() for found in fenced_blocks(text) if found["closer"]):
+            block = range(*(bisect_left(self.units, at, key=lambda it: it.start) for at in span))
             self.blocks |= dict.fromkeys(block, block)
         self.own = [0.0] * len(self.units)
         """For each unit, how well its own words match the question."""
@@ -180,9 +177,8 @@ def split_units(text: str, max_chars: int) -> list[Unit]:
                 if opens or not units or start - paragraph_start > _LONGEST_PARAGRAPH:
                     paragraph, paragraph_start, opens = paragraph + 1, start, False
                 joint = text[end:start] if start - end <= _LONGEST_BLANK else _GAP_LINE
-                units.append(
-                    Unit(words, start, joint, kind, is_heading, paragraph, headings, leads)
-                )
+                unit = Unit(words, start, joint, kind, is_heading, paragraph, headings, leads)
+                units.append(unit)
                 end, leads = start + len(words), later_leads
                 if kind == "item":
                     kind = "prose"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ..._base.sanitize import one_line
 from ..words import lazy_pattern
 
 _MOST_PHRASES = 8  # Each costs a pass over the text.
@@ -14,8 +15,8 @@ _BETWEEN_WORDS = r"[*`]*+\s[\s*`>]*?"
 
 def phrases_in(question: str) -> dict[str, re.Pattern[str]]:
     """Each phrase, with the pattern that finds it in lower-case text. `-"this"` is none."""
-    quoted = [it.strip() for minus, it in _quoted().findall(question) if it.strip() and not minus]
-    return {phrase: _pattern(phrase.lower()) for phrase in quoted[:_MOST_PHRASES]}
+    quoted = [one_line(it) for minus, it in _quoted().findall(question) if not minus]
+    return {phrase: _pattern(phrase.lower()) for phrase in quoted[:_MOST_PHRASES] if phrase}
 
 
 def _pattern(phrase: str) -> re.Pattern[str]:
@@ -26,11 +27,10 @@ def _pattern(phrase: str) -> re.Pattern[str]:
     return re.compile(_BETWEEN_WORDS.join([first + start, *rest]) + end)
 
 
-def absence_note(question: str, texts: Sequence[str]) -> str:
-    """Name the phrases that none of the texts holds."""
-    absent = [
-        f'"{" ".join(phrase.split())}"'
+def absence_notes(question: str, texts: Sequence[str]) -> list[str]:
+    """A line for each phrase that none of the texts holds."""
+    return [
+        f'The exact phrase "{phrase}" is absent from the text that was read.'
         for phrase, pattern in phrases_in(question).items()
         if not any(pattern.search(text.lower()) for text in texts)
     ]
-    return f"Not found in the text that was read: {', '.join(absent)}." if absent else ""
