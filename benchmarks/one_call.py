@@ -73,11 +73,11 @@ def measure(sets, arguments, *, with_words):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", type=Path)
-    parser.add_argument("--draws", type=int, default=3, help="orders of hits for each question")
+    parser.add_argument("--draws", type=int, default=5, help="orders of hits for each question")
     parser.add_argument("--calls", nargs="+", choices=CALLS, default=list(CALLS))
     given = parser.parse_args()
     sets = [list(cases(given.data_folder, name, given.draws)) for name in SAME_LANGUAGE]
-    print_row("Percent shown, mean CPU in ms", *SAME_LANGUAGE, "pooled")
+    print_row("Percent shown, mean CPU in ms", *(it[5:] for it in SAME_LANGUAGE), "pooled")
     counts = [len(each) // given.draws for each in sets]
     print_row("Questions", *counts, sum(counts))
     for with_words in (False, True):

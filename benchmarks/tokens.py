@@ -30,6 +30,7 @@ SITE = "https://docs.example.com/reference/"
 # The vendor's summaries run from 300 to 4,700 characters.
 SUMMARY_CHARS = [3300, 1200, 4700, 2600, 300]
 FOCUSED_CHARS = 8000
+PAGE_CHARS = 28_800
 
 QUESTION = "How does Python look up an attribute, and how do descriptors and slots change that?"
 # Each call: the page to read (None to search), what is asked, and the words that answer it.
@@ -71,11 +72,13 @@ def heading(name):
     return {"url": SITE + name, "title": topics[name].partition("\n")[0]}
 
 
-def hits(query, shape):
+def hits(query, shape, need_content):
     names = list(topics)
     best = [names[index] for index in ranked(list(topics.values()), query)]
     return [
-        heading(name) | shape(summary(topics[name], query, room))
+        heading(name)
+        | shape(summary(topics[name], query, room))
+        | ({"content": topics[name][:PAGE_CHARS]} if need_content else {})
         for name, room in zip(best, SUMMARY_CHARS, strict=False)
     ]
 
@@ -91,7 +94,7 @@ def answer(request):
             "/v1/search": lambda text: {"excerpts": [text]},
         }[request.path]
         extra = {"search_id": "s", "session_id": "s"} if request.path == "/v1/search" else {}
-        return Reply(body={"results": hits(query, shape)} | extra)
+        return Reply(body={"results": hits(query, shape, body.get("need_content"))} | extra)
     name = (body.get("url") or body["urls"][0]).removeprefix(SITE)
     text, page = topics[name], heading(name)
     if request.path == "/v1/tools/fetch":
@@ -141,19 +144,36 @@ def tokens(text):
     return len(get_tokenizer()(text))
 
 
-def measure(tools, search_arguments, read_arguments, middleware):
+def folded(replies):
+    return " ".join(" ".join(replies).replace("\\n", " ").split())
+
+
+def searching_first(search, calls):
+    """Give each search the next read's focus, and read only what has not been answered by then."""
+    kept, replies = [], []
+    for call, following, (page, _, words) in zip(calls, [*calls[1:], calls[-1]], RUN, strict=True):
+        if not page:
+            call["args"]["focus"] = following["args"].get("focus", "")
+            replies.append(search.invoke(call["args"]))
+        if not page or words not in folded(replies):
+            kept.append(call)
+    return kept
+
+
+def measure(tools, search_arguments, read_arguments, middleware, *, searches_read=False):
     calls = [
         {"name": tools[1].name, "args": {"urls": [SITE + page], **read_arguments(asked)}}
         if page
         else {"name": tools[0].name, "args": search_arguments(asked)}
         for page, asked, _ in RUN
     ]
+    calls = searching_first(tools[0], calls) if searches_read else calls
     turns = [AIMessage("", tool_calls=[call | {"id": str(n)}]) for n, call in enumerate(calls)]
     model = Model(messages=iter([*turns, AIMessage("Done")]))
     create_agent(model, tools, middleware=middleware).invoke({"messages": QUESTION})
 
     replies = [each for each in model.requests[-1] if each.type == "tool"]
-    assert len(replies) == len(RUN)
+    assert len(replies) == len(calls)
     assert all(
         each.status == "success" and re.search(rf"{SITE}|\[S-", each.text) for each in replies
     )
@@ -163,15 +183,19 @@ def measure(tools, search_arguments, read_arguments, middleware):
         for request in model.requests
         for message in convert_to_openai_messages(request)
     )
-    text = " ".join(" ".join(each.text for each in replies).replace("\\n", " ").split())
+    text = folded(each.text for each in replies)
     answers = [words in text for _, _, words in RUN if words]
-    return schemas, sum(tokens(each.text) for each in replies), read, sum(answers), len(answers)
+    return len(calls), schemas, sum(tokens(each.text) for each in replies), read, answers
 
 
 def main():
     for name in [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_"))]:
         del os.environ[name]
     setups = {
+        "Ours, focused searches, with SourcesMiddleware": partial(
+            ours, middleware=[SourcesMiddleware()]
+        ),
+        "Ours, focused searches": ours,
         "Ours, with SourcesMiddleware": partial(ours, middleware=[SourcesMiddleware()]),
         "Ours": ours,
         "Tavily, whole pages": partial(tavily, focused=False),
@@ -179,16 +203,17 @@ def main():
         "Parallel, whole pages": partial(parallel, focused=False),
         "Parallel, focused": partial(parallel, focused=True),
     }
-    print("| Tools | Schemas | Tool text | Read in all | Ours as a share | Answers shown |")
-    print("|---|---|---|---|---|---|")
+    print("| Tools | Calls | Schemas | Tool text | Read in all | Ours as a share | Answers shown |")
+    print("|---|---|---|---|---|---|---|")
     least = None
     with StandIn(api_key=KEY, override=answer) as server:
         for name, setup in setups.items():
-            schemas, text, read, shown, asked = measure(*setup(server.base_url))
+            figures = measure(*setup(server.base_url), searches_read="focused searches" in name)
+            calls, schemas, text, read, answers = figures
             least = least or read
             print(
-                f"| {name} | {schemas:,} | {text:,} | {read:,} | {least / read:.0%} "
-                f"| {shown} of {asked} |"
+                f"| {name} | {calls} | {schemas:,} | {text:,} | {read:,} | {least / read:.0%} "
+                f"| {sum(answers)} of {len(answers)} |"
             )
 
 

@@ -15,7 +15,8 @@ _block = lazy_pattern(
 
 
 def fenced_blocks(text: str) -> list[re.Match[str]]:
-    return list(_block().finditer(text)) if "```" in text or "~~~" in text else []
+    has_fence = ("`" in text and "```" in text) or ("~" in text and "~~~" in text)  # one is quicker
+    return list(_block().finditer(text)) if has_fence else []
 
 
 def closed(text: str) -> str:
