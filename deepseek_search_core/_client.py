@@ -39,7 +39,7 @@ from ._http.call import Answer, Call, Provider
 from ._http.network import Network
 from ._request.keywords import SearchKeywords
 from ._request.options import NO_OPTIONS, ResultCount, SearchOptions
-from ._request.plan import MAX_QUESTION_CHARS, FetchPlan, SearchPlan, plan_search
+from ._request.plan import MAX_QUESTION_CHARS, FetchPlan, SearchPlan, neutral_plan, plan_search
 from ._runtime.loop import arun, run, text_work
 from .providers import FetchProvider, SearchProvider
 from .providers._deepseek import DeepSeek
@@ -152,9 +152,13 @@ class DeepSeekSearchClient:
         *,
         refresh: bool = False,
         plain_question: bool = False,
+        spares: bool = False,
         **options: Unpack[SearchKeywords],
     ) -> SearchResults:
-        """`search`, for async code. In a `plain_question`, `-m` is text and not an exclusion."""
+        """`search`, for async code. In a `plain_question`, `-m` is text and not an exclusion.
+
+        With `spares`, the extra hits that the request brings anyway are returned too.
+        """
         context, settings = self._context("search"), self.settings
         given = {**options, "max_results": max_results, "need_content": need_content}
 
@@ -172,7 +176,8 @@ class DeepSeekSearchClient:
                         plain_question=plain_question,
                     ),
                 )
-                read = partial(self._hits, plan)
+                most = max(10, 2 * plan.max_results) if spares else plan.max_results
+                read = partial(self._hits, plan, most)
                 return await FallbackChain(self._dispatcher, plan, context, read, refresh).serve()
 
         return await arun(search())
@@ -280,13 +285,20 @@ class DeepSeekSearchClient:
         """Each provider's name, in order, with what it lacks if it will be skipped."""
         return {provider.name: provider.missing() for provider in self._providers}
 
+    def is_fallback(self, provider: str, endpoint: Endpoint) -> bool:
+        """Whether another provider is asked before this one, for a `"search"` or a `"fetch"`."""
+        usable = (it.name for it in self._providers if not it.skip_reason(neutral_plan(endpoint)))
+        return next(usable, provider) != provider
+
     def _context(self, endpoint: Endpoint) -> CallContext:
         settings = self.settings
         return CallContext(current_job(), settings.timeout_for(endpoint), settings.max_retries)
 
-    def _hits(self, plan: SearchPlan, calls: list[Call], answers: list[Answer]) -> SearchResults:
+    def _hits(
+        self, plan: SearchPlan, most: int, calls: list[Call], answers: list[Answer]
+    ) -> SearchResults:
         provider, hits = calls[0].provider, [answer.hits for answer in answers]
-        results = plan.results(hits, [call.subject for call in calls], provider.name)
+        results = plan.results(hits, [call.subject for call in calls], provider.name, most)
         process().recent_hits.remember((self._dispatcher.scope, provider.account), results)
         return results
 

@@ -10,7 +10,12 @@ import pytest
 import deepseek_search_core as core
 from deepseek_search_core import Page, SearchResult, providers
 from deepseek_search_core.testing import Reply, StandIn
-from langchain_deepseek_search import DeepSeekFetchTool, DeepSeekSearchTool
+from langchain_deepseek_search import (
+    DeepSeekFetchTool,
+    DeepSeekSearchRetriever,
+    DeepSeekSearchTool,
+    format_documents,
+)
 
 from .support import always, results, urls
 
@@ -215,3 +220,14 @@ def test_the_model_is_told_when_a_fallback_served(vendor, chain):
         text = tool(client=chain(own)).invoke("example.com")
         assert f"served by fallback {own.name}" in text
         assert "score" not in text
+
+
+def test_a_provider_that_is_asked_first_is_not_called_a_fallback(vendor):
+    own = Own()
+    # The first is skipped for its missing key, and DeepSeek is never reached.
+    client = vendor.client(providers=["kagi", own, "deepseek"])
+    texts = [
+        it(client=client).invoke("example.com") for it in (DeepSeekSearchTool, DeepSeekFetchTool)
+    ]
+    texts.append(format_documents(DeepSeekSearchRetriever(client=client).invoke("tides")))
+    assert all(f"served by {own.name}" in text and "fallback" not in text for text in texts)

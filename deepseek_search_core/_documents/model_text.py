@@ -30,11 +30,11 @@ def source_block(header: str, defused_text: str, footer: str = "") -> str:
     return "\n".join(filter(None, [header, text, footer]))
 
 
-def source_header(metadata: Mapping[str, Any], note: str = "") -> str:
+def source_header(metadata: Mapping[str, Any], note: str = "", is_fallback: bool = False) -> str:
     """A failure has no `label`, as it is nothing to cite. The `note` is in our own words."""
     title = defused(shown_title(str(metadata.get("title") or "")))
     first = f"[{metadata['label']}] {title}".rstrip() if "label" in metadata else "Failed"
-    lines = [" | ".join(filter(None, facts(metadata))), note]
+    lines = [" | ".join(filter(None, facts(metadata, is_fallback))), note]
     return "\n".join([first, *(defused(one_line(line)) for line in lines if line)])
 
 
@@ -44,7 +44,7 @@ def shown_title(title: str) -> str:
     return one_line(twice[1] if twice else line, _TITLE_CHARS)
 
 
-def facts(metadata: Mapping[str, Any]) -> list[str]:
+def facts(metadata: Mapping[str, Any], is_fallback: bool = False) -> list[str]:
     """A source's address, then what is known of it."""
     url = str(metadata.get("url") or metadata.get("source") or "")
     known = [one_line(without_tracking(url), _URL_CHARS)]
@@ -56,5 +56,5 @@ def facts(metadata: Mapping[str, Any]) -> list[str]:
         flag = " (authoritative)" if authority >= AUTHORITATIVE else ""
         known.append(f"authority {authority if authority >= 0 else 'unknown'}{flag}")
     if metadata.get("provider", DEEPSEEK) != DEEPSEEK:
-        known.append(f"served by fallback {metadata['provider']}")
+        known.append(f"served by {'fallback ' if is_fallback else ''}{metadata['provider']}")
     return known

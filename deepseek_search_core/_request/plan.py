@@ -1,7 +1,6 @@
 """Turn a question and its options into queries that fit the vendor's 128 characters."""
 
 from collections.abc import Iterable, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -22,9 +21,6 @@ _ROOM_IN_ONE_REQUEST = 32
 _ROOM_WHEN_SPREAD = (56, 40, 24)
 _ROOM_BESIDE_EXCLUSIONS = 64
 _SENT = ("include_domains", "exclude_domains", "after", "before", "languages")
-
-with_spares: ContextVar[bool] = ContextVar("with_spares", default=False)
-"""Set by the search tool, which chooses among the spare hits that a request brings anyway."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,11 @@ class SearchPlan:
         return next((count for count in (10, 20) if count >= 2 * self.max_results), MAX_RESULTS)
 
     def results(
-        self, answers: Sequence[Sequence[SearchResult]], sent: Sequence[str], provider: str
+        self,
+        answers: Sequence[Sequence[SearchResult]],
+        sent: Sequence[str],
+        provider: str,
+        most: int,
     ) -> SearchResults:
         """Merge, filter and sort the hits that one provider gave for the queries `sent`."""
         hits = [hit for answer in answers for hit in answer]
@@ -75,7 +75,6 @@ class SearchPlan:
         kept = [hit for hit in hits if clears_floors(self.options, hit)]
         if self.options.sort == "date":
             kept.sort(key=newest_first)
-        most = max(10, 2 * self.max_results) if with_spares.get() else self.max_results
         return SearchResults(
             kept[:most],
             query=" | ".join(sent),

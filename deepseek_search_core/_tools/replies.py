@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._base.errors import DeepSeekSearchError
-from .._base.models import Page, SearchResult, SearchResults
+from .._base.models import DEEPSEEK, Page, SearchResult, SearchResults
 from .._base.sanitize import one_line
 from .._base.urls import hit_url, shown_url
 from .._documents.labels import label_for
@@ -132,7 +132,13 @@ def render(
 ) -> ToolReply:
     """Lay entries out. Each keeps its header, and they share the room that is left."""
     top = f"{defused(intro)}\n{WARNING}" if intro else WARNING
-    headers = [source_header(entry.record.metadata, entry.note) for entry in entries]
+    headers = []
+    for metadata, note in ((entry.record.metadata, entry.note) for entry in entries):
+        by, is_page = metadata.get("provider", DEEPSEEK), metadata.get("content_kind") == "page"
+        is_fallback = by != DEEPSEEK and options.client.is_fallback(
+            by, "fetch" if is_page else "search"
+        )
+        headers.append(source_header(metadata, note, is_fallback))
     texts = [entry.text for entry in entries]
     count, room, closing = _fitting(max_chars - len(top), headers, texts)
     blocks, sources, documents = [top], [], []

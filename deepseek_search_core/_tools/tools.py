@@ -24,7 +24,6 @@ from .._documents.model_text import defused
 from .._documents.options import LimitingOptions
 from .._engine.jobs import current_job
 from .._request.options import ResultCount, allows_url, describe_domains, narrowed, options_from
-from .._request.plan import with_spares
 from .._runtime.loop import arun, run
 from .._text.passages.phrases import absence_notes
 from .._text.passages.rankers import RankerOption
@@ -195,16 +194,13 @@ class SearchTool(SearchToolOptions, Tool):
         errors: dict[str, DeepSeekSearchError] = {}
 
         async def ask(query: str) -> SearchResults | None:
-            token = with_spares.set(True)
             try:
-                return await search(self.client, query, limits, **asked)
+                return await search(self.client, query, limits, spares=True, **asked)
             except DeepSeekSearchError as error:
                 if len(queries) == 1:
                     raise
                 errors[f"The search for {one_line(query, 128)} failed: {error}"] = error
                 return None
-            finally:
-                with_spares.reset(token)
 
         found = await asyncio.gather(*map(ask, queries)) if queries[1:] else [await ask(*queries)]
         answers, notes = [it for it in found if it is not None], sorted(errors)
