@@ -9,7 +9,7 @@ if find_spec("langchain") is None:
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import ExtendedModelResponse
-from langchain_core.messages import AnyMessage, ToolMessage
+from langchain_core.messages import ToolMessage
 from langgraph.types import Command
 
 from deepseek_search_core.components.citations import RepeatFilter, distilled
@@ -38,40 +38,43 @@ class SourcesMiddleware(AgentMiddleware[Any, Any]):
 
     state_schema = _State
 
+    def before_agent(self, state: Any, runtime: object) -> dict[str, Any] | None:
+        return _new_sources(state)
+
+    # No model call sees history that is summarised at once, or a `return_direct` tool's result.
+    after_agent = before_agent
+
     def wrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse]
+        self, request: ModelRequest[Any], handler: Callable[..., ModelResponse]
     ) -> ExtendedModelResponse:
         return _keeping_sources(request, handler(_without_repeats(request)))
 
     async def awrap_model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse]],
+        self, request: ModelRequest[Any], handler: Callable[..., Awaitable[ModelResponse]]
     ) -> ExtendedModelResponse:
         return _keeping_sources(request, await handler(_without_repeats(request)))
 
 
 def _keeping_sources(request: ModelRequest[Any], response: ModelResponse) -> ExtendedModelResponse:
-    # Done with the model's step, this adds no node to the graph and changes no tool's result.
-    old: Any = request.state.get(STATE_KEY, [])
-    now = _merged(old, request.state["messages"])
-    return ExtendedModelResponse(response, Command(update={STATE_KEY: now}) if now != old else None)
+    # Done with the model's step, this adds no node to the loop and changes no tool's result.
+    return ExtendedModelResponse(response, Command(update=_new_sources(request.state)))
+
+
+def _new_sources(state: Any) -> dict[str, Any] | None:
+    now = _merged(old := state.get(STATE_KEY, []), state["messages"])
+    return {STATE_KEY: now} if now != old else None
 
 
 def _without_repeats(request: ModelRequest[Any]) -> ModelRequest[Any]:
     repeats = RepeatFilter()
-    return request.override(messages=[_shortened(each, repeats) for each in request.messages])
-
-
-def _shortened(message: AnyMessage, repeats: RepeatFilter) -> AnyMessage:
-    if not isinstance(message, ToolMessage):
-        return message
 
     def shorten(part: Any) -> Any:
+        if isinstance(part, ToolMessage):
+            return part.model_copy(update={"content": shorten(part.content)})
         if isinstance(part, list):
             return list(map(shorten, part))
         if isinstance(part, dict) and part.get("type") == "text":
             return part | {"text": shorten(part.get("text"))}
         return repeats.shorten(part) if isinstance(part, str) else part
 
-    return message.model_copy(update={"content": shorten(message.content)})
+    return request.override(messages=shorten(request.messages))

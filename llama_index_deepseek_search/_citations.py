@@ -30,7 +30,7 @@ class CitationStream(citations.CitationStream):
             if isinstance(each, ToolResult):
                 super().add(map(_source, each.documents))
             else:
-                super().add(documents=[_source(each)] if isinstance(each, BaseNode) else each)
+                super().add(documents=each if isinstance(each, dict) else [_source(each)])
 
 
 def cite(answer: object, sources: object) -> CitedAnswer:
@@ -60,25 +60,23 @@ def _text(answer: Any) -> str:
     return text
 
 
-def _source(node: BaseNode) -> Source:
+def _source(node: BaseNode | NodeWithScore) -> Source:
     return node.get_content(), node.metadata
 
 
 def _as_numbered(nodes: Iterable[NodeWithScore]) -> dict[int, Source]:
     """A response's nodes by the numbers that the model saw. Most engines show it none."""
     shown = {}
-    for text, metadata in (_source(each.node) for each in nodes):
+    for text, metadata in map(_source, nodes):
         if not (number := _NUMBERED.match(text)) or int(number[1]) in shown:
             return {}
         shown[int(number[1])] = text[number.end() :], metadata
     return shown
 
 
-def _flattened(item: object) -> Iterator[ToolResult | BaseNode | dict[int, Source]]:
-    if isinstance(item, ToolResult | BaseNode):
+def _flattened(item: object) -> Iterator[ToolResult | BaseNode | NodeWithScore | dict[int, Any]]:
+    if isinstance(item, ToolResult | BaseNode | NodeWithScore):
         yield item
-    elif isinstance(item, NodeWithScore):
-        yield item.node
     elif isinstance(item, ToolOutput):
         # Other tools, and calls that failed, have no labelled sources. An async chat's stream
         # has no nodes of its own, only its query engine's response here.

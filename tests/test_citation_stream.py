@@ -39,6 +39,7 @@ PIECES = [
         "(Source 1)",
     ),
     *(f"[{A}]", f"(see {B}, table 2)", A, B.lower(), f"[{A}]({A})", "S-", "[S-3f9a2]", "[文档2]"),
+    *("\n```", "=", "[References 1]", "[web:2]", f"[citation:{A}]", f"（来源{B}）"),
     *("```", "\n```\n", "~~~", "``", "\n$$\n", "$$", r"\(", r"\)", r"\[", r"\]", "$5", r"\begin"),
     *("\n\n", "\r\n", "\n    ", "\n- ", "\n1. ", "https://c.com/", "(https://c.com/a_(b))", "(#a)"),
     *("Moon", "The Moon pulls on the near side", "潮汐。", "see ", "word " * 23, "1, " * 170),

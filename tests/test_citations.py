@@ -59,6 +59,8 @@ def test_sources_are_numbered_in_order_of_first_use():
         *("[{A}][{B}]", "[{A}, {B}]", "[{A}; {B}; {A}]", "[{A} and {B}]", "[ {A} {B} ]"),
         *("【{A}】【{B}】", "【{A}、{B}】", "({A}, {B})", "（{A}，{B}）", "[{A}]({B})"),
         *("[Sources: {A}, {B}]", "(see {A} and {B})", "（来源：{A}和{B}）", "[^{A}][^{B}]"),
+        *("[citation:{A}][cite: {B}]", "[citation:{A}, citation:{B}]", "[ID:{A}]【文档{B}】"),
+        *("（来源{A}）（见{B}）", "[{A}][{A}][{B}][{A}]"),
         *("[[{A}]][[{B}]]", r"\[{A}\]\[{B}\]", "[{A}](https://made.up/x_(y))[{B}]"),
     ],
 )
@@ -89,6 +91,7 @@ DOCUMENTS = [Document(text, metadata={"url": url}) for url, text in [(MOON, TIDE
     [
         *("So [2]. The Moon", "Newton's", "vitamin D", "in 2020", "the 1990s", "Größe", "5 m"),
         *("_stressed_", "on Amazon.com", "the agency(WHO)", "(so it is)", "e.g", "x[2] or items"),
+        *("attention(注意力)", "token(词元)"),
     ],
 )
 def test_a_sources_number_cites_straight_after_a_word(before):
@@ -100,6 +103,7 @@ def test_a_sources_number_cites_straight_after_a_word(before):
     [
         *("[citation:2]", "[cite: 2]", "[ID:2]", "[^2]", "[^2^]", "【2†L1-L4】", "【2†source】"),
         *("[Document 2]", "[doc2]", "[文档2]", "(Source 2)", "【2】", "[citation:2, citation:2]"),
+        *("[Reference 2]", "[references: 2]", "[web:2]", "[webpage 2]", "[引用2]", "[网页2]"),
     ],
 )
 def test_numbers_are_read_as_models_write_them_and_disarmed_in_a_prompt(mark):
@@ -154,6 +158,21 @@ def test_several_passages_of_a_page_are_one_citation_and_each_claim_has_its_quot
     assert [cited.citations.index(each.citation) for each in cited.claims] == [0, 0, 0, 1, 2]
 
 
+def test_marks_that_touch_link_a_page_once_and_quote_any_of_its_passages():
+    read = [(MOON, TIDES), (MOON, SPRING), (SUN, "")]
+    documents = [Document(text, metadata={"url": url}) for url, text in read]
+    cited = cite("Spring tides come twice a month[1][3][2](sic). So [2].", documents)
+    assert links(cited.text) == [MOON, SUN, MOON]
+    assert [each.quote for each in cited.claims] == [SPRING, None, None]
+
+
+@pytest.mark.parametrize("last", ["``` [1]", "```[citation:1]", f"  ```` 【{A}】"])
+def test_a_mark_on_a_closing_fence_moves_below_it(last):
+    cited = cite(f"```\ny = z [2]\n{last}\n\nSo [2].", [*READ, *DOCUMENTS])
+    assert links(cited.text) == [MOON, SUN]
+    assert rendered(cited.text)[0].content == "y = z [2]\n"
+
+
 def test_a_quote_is_found_among_thousands_of_like_sentences():
     text = " ".join(f"Gauge {number} read high water that day." for number in range(3000))
     cited = cite(f"Gauge 2718 read high water [{A}].", messages(source(MOON, text)))
@@ -194,6 +213,7 @@ def test_what_else_the_brackets_held_stays():
         f"Indented:\n\n    print([{A}], [1])",
         "x[1], x[1][2], my_list[1], sys.argv[1], grid[0][2], f(x)[1], items[7], items[:2]",
         "[0, 1], [1.5], [1:2], [2026], (1), (ID: 2), [1](https://c.com) and [[1]](https://c.com)",
+        "sizes = [1, 2], size=[1], n ∈ [1, 2], [^1_2], [Web2] and (web 2)",
         "See https://c.com/?ids[1]=2.",
         f"See https://c.com/a_{A} and [the page {A}](https://c.com), or order part S-123456.",
         "An (S-shaped) [S-curve], a form (S-1), a missile (S-400) and (part no. S-123456).",

@@ -18,7 +18,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from deepseek_search_core.components import FetchTool
 from deepseek_search_core.components.citations import RepeatFilter, label_for
-from langchain_deepseek_search import DeepSeekSearchToolkit, cite
+from langchain_deepseek_search import DeepSeekSearchTool, DeepSeekSearchToolkit, cite
 from langchain_deepseek_search.middleware import SourcesMiddleware
 
 from .models import ScriptedChatModel, langchain_model
@@ -124,8 +124,19 @@ def test_the_state_keeps_each_passage_once_and_tools_still_return_messages(vendo
     assert [each.type for each in seen] == ["tool"] * 3
 
 
+def test_sources_of_a_history_that_is_summarised_at_once_are_kept(vendor):
+    vendor.script(results(hit("https://first.com/", summary=FIRST)))
+    history = agent_for(SEARCHES[:1])[0].invoke(ASK)["messages"]
+    writer = ScriptedChatModel(messages=repeat("Searched."))
+    trimming = SummarizationMiddleware(writer, trigger=("messages", 3), keep=("messages", 1))
+    result = agent_for([], trimming)[0].invoke({"messages": [*history, "And then?"]})
+    assert not tool_texts(result["messages"])
+    assert cite(f"{FIRST} [{label_for('https://first.com/')}]", result).claims[0].quote == FIRST
+
+
+@pytest.mark.parametrize("direct", [False, True])
 @pytest.mark.parametrize("asynchronous", [False, True])
-async def test_sources_come_up_from_parallel_deep_sub_agents(vendor, asynchronous):
+async def test_sources_come_up_from_parallel_deep_sub_agents(vendor, asynchronous, direct):
     deepagents = pytest.importorskip("deepagents")
     names = ["general-purpose", "other"]
     vendor.override = lambda request: results(
@@ -137,7 +148,7 @@ async def test_sources_come_up_from_parallel_deep_sub_agents(vendor, asynchronou
             "description": "Researches.",
             "system_prompt": "Research.",
             "model": langchain_model([("deepseek_search", {"query": name})]),
-            "tools": DeepSeekSearchToolkit().get_tools(),
+            "tools": [DeepSeekSearchTool(return_direct=direct)],
             "middleware": [SourcesMiddleware()],
         }
         for name in names

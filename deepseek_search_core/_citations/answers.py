@@ -4,16 +4,19 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from io import StringIO
 
 from .._base.errors import InvalidRequestError
 from .markdown import as_text, link
 from .mentions import Mention, Scanner
-from .quotes import sentence_spans
+from .quotes import quoter, sentence_spans
 from .sources import FACTS, Documents, Readings, Shown, Source
 
 # This bounds the work that finding one quote takes.
 _MAX_CLAIM_CHARS = 1000
+_TAIL_CHARS = 40
+_FENCE_LINE = re.compile(r"\n[ \t>]*+(?:`{3,}|~{3,}) *\Z")
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,13 @@ class CitedAnswer:
         return self.text
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Mark:
-    """Where a mention's links stand in the text, and what was cited of each page."""
+    """Where a run of links stands in the text, and what was cited of each page."""
 
     start: int
-    end: int
-    cited: dict[str, list[Readings]]
+    end: int = 0
+    cited: dict[str, list[Readings]] = field(default_factory=dict)
 
 
 class CitationStream:
@@ -82,7 +85,7 @@ class CitationStream:
         self._shown = Shown()
         self._shown.add(sources, documents)
         self._scanner = Scanner(self._shown)
-        self._text, self._last, self._is_closed = StringIO(newline=""), "", False
+        self._text, self._tail, self._is_closed = StringIO(newline=""), "\n", False
         self._marks: list[_Mark] = []
         self._pages: dict[str, tuple[int, str, Readings]] = {}
         """Each cited page's number in the answer, and what it was first cited as."""
@@ -113,8 +116,9 @@ class CitationStream:
     def answer(self) -> CitedAnswer:
         """What has been returned so far. Each reading of it goes through the whole text."""
         text = self._text.getvalue()
+        quoter_of = cache(lambda read: quoter(read.texts))
         uses = [
-            (page, next(filter(None, (each.quote(words) for each in readings)), None), *place)
+            (page, next(filter(None, (quoter_of(it)(words) for it in readings)), None), *place)
             for mark, words, place in _claims(text, self._marks)
             for page, readings in mark.cited.items()
         ]
@@ -127,37 +131,46 @@ class CitationStream:
         return CitedAnswer(text, list(citations.values()), list(self._unknown), claims)
 
     def _scan(self, more: str) -> str:
-        pieces = self._scanner.scan(more, self._is_closed, self._shown.is_numbered)
-        ready = []
-        for piece in filter(None, pieces):
-            text = self._linked(piece) if isinstance(piece, Mention) else piece
-            # "(" would make a link of an unknown label.
-            is_after_mark = self._marks and self._marks[-1].end == self._text.tell()
-            ready.append(f" {text}" if is_after_mark and self._last + text[0] == "](" else text)
-            self._text.write(ready[-1])
-            self._last = text[-1]
-        return "".join(ready)
+        start = self._text.tell()
+        for piece in self._scanner.scan(more, self._is_closed, self._shown.is_numbered):
+            if isinstance(piece, Mention):
+                self._link(piece)
+            else:
+                # "(" would make a link of an unknown label.
+                is_target = self._is_after_mark() and self._tail[-1] + piece[:1] == "]("
+                self._write(f" {piece}" if is_target else piece)
+        self._text.seek(start)
+        return self._text.read()
 
-    def _linked(self, mention: Mention) -> str:
-        cited: dict[str, list[Readings]] = {}
-        links = {}
-        for label in mention.labels:
+    def _write(self, text: str) -> None:
+        self._text.write(text)
+        self._tail = (self._tail + text)[-_TAIL_CHARS:]
+
+    def _is_after_mark(self) -> bool:
+        return bool(self._marks) and self._marks[-1].end == self._text.tell()
+
+    def _link(self, mention: Mention) -> None:
+        # Marks that touch are one, so that it links each page once.
+        if not self._is_after_mark():
+            self._marks.append(_Mark(self._text.tell()))
+        mark = self._marks[-1]
+        # A fence closes only on a line of its own, and "!" would make the link an image.
+        self._write("\n" if _FENCE_LINE.search(self._tail) else " " * (self._tail[-1] in "!\\"))
+        for label in dict.fromkeys(mention.labels):
             # A label that two pages share names neither.
             if len(pages := self._shown.get(label, {})) == 1:
                 [(address, read)] = pages.items()
                 page = address or label  # Documents with no address are not one page.
-                cited.setdefault(page, []).append(read)
                 number, _, first = self._pages.setdefault(page, (len(self._pages) + 1, label, read))
-                links[page] = link(f"[{number}]", first.facts.get("url", ""))
+                if page not in mark.cited:
+                    self._write(link(f"[{number}]", first.facts.get("url", "")))
+                mark.cited.setdefault(page, []).append(read)
             else:
                 self._unknown[label] = None
                 # A bare "[7]" would pass for one of the new numbers.
-                links[label] = "[?]" if label.isdigit() else f"[{label}]"
-        # "!" would make the link an image.
-        text = (" " if self._last in ("!", "\\") else "") + "".join(links.values())
-        text += f" ({mention.remark})" if mention.remark else ""
-        self._marks.append(_Mark(self._text.tell(), self._text.tell() + len(text), cited))
-        return text
+                self._write("[?]" if label.isdigit() else f"[{label}]")
+        self._write(f" ({mention.remark})" if mention.remark else "")
+        mark.end = self._text.tell()
 
 
 def cite(

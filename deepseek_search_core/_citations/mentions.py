@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from .._documents.labels import BARE, BRACKETS, ONLY_GLUE, UNSEEN, is_label, read_labels, spelling
 from .verbatim import Verbatim
 
-_NAMES = "sources source citations citation cite documents document docs doc 文档 来源 资料"
-_NAME = re.compile("|".join(_NAMES.split()), re.IGNORECASE)
+_NAMES = "source citation cite reference document doc webpage 文档 来源 资料 引用 网页"
+_NAME = re.compile(f"(?:{'|'.join(_NAMES.split())})s?", re.IGNORECASE)
 # In round brackets, an ID is more likely a user's or an order's.
-_SQUARE_NAME = re.compile(rf"{_NAME.pattern}|\bid(?![a-z])", re.IGNORECASE)
+_SQUARE_NAME = re.compile(rf"{_NAME.pattern}|\bid(?![a-z])|web:", re.IGNORECASE)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d|undated", re.IGNORECASE)
 _NUMBER = re.compile(r"(?P<first>\d++)(?: ?[-–] ?(?P<last>\d++))?")
 
 _LETTER = "0-9A-Za-z\u00c0-\u024f"
-# What no sentence ends in: `x`, `my_list`, `sys.argv`, `f(x)`, `grid[0]` and an address's query.
+# What no sentence ends in: `x`, `my_list`, `sys.argv`, `f(x)`, `grid[0]`, `=` and a URL's query.
 _CODE = re.compile(
-    rf"(?:(?<![{_LETTER}'’./-])(?<!\d )[a-z]|_[0-9A-Za-z]++"
+    rf"(?:(?<![{_LETTER}'’./-])(?<!\d )[a-z]|_[0-9A-Za-z]++|[^=]= ?|∈ ?"
     r"|[a-z]\.(?!(?:com|org|net|gov|edu|io|ai|cn|js)\b)[a-z]\w++"
-    r"|\b[a-z_]\w*+\((?![A-Z]{2}|s\))[^()]*+\)|\[(?![1-9])[^\[\]]*+\]|://\S*[?&]\w++)"
+    r"|\b[a-z_]\w*+\((?![A-Z]{2}|s\))[ -'*-~]*+\)|\[(?![1-9])[^\[\]]*+\]|://\S*[?&]\w++)"
     r"(?:\[\d++\])*+\Z",
     re.ASCII,
 )
@@ -32,13 +32,14 @@ _REST_OF_LINK = re.compile(r"[^\[\]\n]*+(?:(?P<link>\]\()|\]?\Z)")
 _OPENERS, _CLOSERS = r"\[【［〔〖(（", r"\]】］〕〗)）"
 _S_DASH = rf"s[{UNSEEN}]*+[-\u2010-\u2015\u2212\uff0d]"
 _BARE_BEGUN = rf"{_S_DASH}[0-9a-z{UNSEEN}]*+|s[{UNSEEN}]*+\Z"
+_NAME_OF_LABEL = re.compile(rf"(?:{_SQUARE_NAME.pattern})(?=\W*+{_S_DASH})", re.IGNORECASE)
 _START = re.compile(rf"[\\{_OPENERS}]|(?<![0-9a-z/=-])(?P<bare>{_BARE_BEGUN})", re.IGNORECASE)
 _UNFINISHED = re.compile(
     rf"\[?\\?(?:(?P<opener>[{_OPENERS}])(?P<inside>[^{_OPENERS}{_CLOSERS}\n]*+)"
     rf"(?:[{_CLOSERS}]\]?(?:\((?P<target>(?:[^()\n]|\([^()\n]*+(?:\)|\Z))*+))?)?)?"
 )
 _WORDS = f"{_NAMES} id undated see also and refs cf 参见 参考 见 和 及".split()
-_BEGUN = sorted({word[:n] for word in _WORDS for n in range(1, 10)}, key=lambda it: (-len(it), it))
+_BEGUN = sorted({word[:n] for word in _WORDS for n in range(1, 10)}, reverse=True)
 _PART = rf"(?:{_S_DASH}|†).{{0,100}}|{'|'.join(_BEGUN)}|[\W_{UNSEEN}]"
 _LABELS_BEGUN = re.compile(f"(?:{_PART})*+", re.IGNORECASE)
 _NUMBERS_BEGUN = re.compile(rf"(?:{_PART}|\d)*+", re.IGNORECASE)
@@ -139,7 +140,7 @@ class Scanner:
             return 1
         inside, target = group["inside"].removesuffix("\\"), group["target"] or ""
         unnamed, names = (_NAME if group["round"] else _SQUARE_NAME).subn(" ", inside)
-        labels, remark = read_labels(inside, is_square=not group["round"])
+        labels, remark = read_labels(_NAME_OF_LABEL.sub("", inside), is_square=not group["round"])
         if not labels and self._is_numbered and (names or not group["round"]):
             labels, remark = _read_numbers(unnamed.partition("†")[0])
             is_bare = not names and "^" not in inside and ahead[0] in "[\\"
@@ -169,8 +170,8 @@ def without_numbers(web_text: str) -> str:
 
 def _read_numbers(inside: str) -> tuple[list[str], str]:
     bare = _DAY.sub("|", inside)
-    # Slices and fractions are no citations.
-    if not ONLY_GLUE.fullmatch(_NUMBER.sub("", bare)) or re.search(r"\d[.:/]\d|:$|^[:.]", bare):
+    # Slices, fractions and `[^2_5]` are no citations.
+    if not ONLY_GLUE.fullmatch(_NUMBER.sub("", bare)) or re.search(r"\d[.:/_]\d|:$|^[:.]", bare):
         return [], ""
     numbers: list[int] = []
     for found in _NUMBER.finditer(bare):

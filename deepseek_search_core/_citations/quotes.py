@@ -71,9 +71,6 @@ def _terms(text: str) -> set[str]:
     folded = fold(text)
     words = unspaced_run().sub(" ", folded).split()
     filler = filler_for(words)
-    stems = {
-        word.removesuffix("s")[:_STEM] if word.isalpha() else word
-        for word in words
-        if word not in filler
-    }
+    telling = (word for word in words if word not in filler)
+    stems = {word.removesuffix("s")[:_STEM] if word.isalpha() else word for word in telling}
     return stems.union(*(grams(run, 2) for run in unspaced_run().findall(folded)))

@@ -1,6 +1,6 @@
 """The sources that a model was shown: how they are numbered, listed, looked up and kept."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .._documents.labels import page_of
@@ -8,7 +8,7 @@ from .._documents.model_text import WARNING, defused, source_block, source_heade
 from .._documents.records import known_metadata
 from .._text.pages import repaired
 from .mentions import without_numbers
-from .quotes import passages, quoter
+from .quotes import passages
 
 Source = tuple[str, Mapping[str, Any]]
 """A document's text and metadata."""
@@ -23,18 +23,12 @@ class Readings:
     def __init__(self) -> None:
         self.facts: dict[str, str] = {}
         self.texts: dict[str, None] = {}
-        self._quoter: Callable[[str], str | None] | None = None
 
     def add(self, text: str, metadata: Mapping[str, Any]) -> None:
         known = known_metadata(metadata) | {"url": _url(metadata)}
         # A fetched page has no date, but the search that found it may.
         self.facts = {key: str(known[key]) for key in FACTS if known.get(key)} | self.facts
-        if text not in self.texts:
-            self.texts[text] = self._quoter = None
-
-    def quote(self, claim: str) -> str | None:
-        self._quoter = self._quoter or quoter(self.texts)
-        return self._quoter(claim)
+        self.texts[text] = None
 
 
 class Shown(dict[str, dict[str, Readings]]):

@@ -38,6 +38,9 @@ class Verbatim:
         """Whether the next character is in a block of code or maths."""
         if self._fence in _CLOSERS.values():
             return self._fence not in self._line
+        if self._fence and (marks := _FENCE.match(self._line)):
+            # Models cite a block on the line that closes it.
+            return not (marks[1].startswith(self._fence) and marks[2].lstrip()[:1] in "[【(")
         return bool(self._fence or self._opened_block() or self._is_indented())
 
     def in_span(self, text: str, start: int, *, is_whole: bool) -> bool | None:
@@ -88,10 +91,7 @@ class Verbatim:
     def _end_line(self) -> None:
         line, is_prose = self._line, False
         if self._fence:
-            marks = _FENCE.match(line)
-            is_last = marks and marks[1].startswith(self._fence) and not marks[2].strip()
-            if is_last or not self.in_block():
-                self._fence = ""
+            self._fence = self._fence if self.in_block() else ""
         elif not line.strip():
             self._may_be_indented = True
         elif opened := self._opened_block():
