@@ -26,6 +26,8 @@ stream = CitationStream()
 for mode, event in agent.stream({"messages": question}, stream_mode=["values", "messages"]):
     if mode == "values":
         stream.add(event)
+        if event["messages"][-1].type == "tool":  # Keep "Let me look." apart from the answer.
+            print(stream.feed("\n\n"), end="")
     elif event[1]["langgraph_node"] == "model":
         print(stream.feed(event[0].text), end="", flush=True)
 print(stream.close())

@@ -160,7 +160,7 @@ def test_the_agent_and_the_chain_on_real_searches(vendor, capture, name):
             raw["authority"],
         )
         assert metadata["url"] == raw["url"].partition("#")[0]
-        assert all(f"{metadata['url']} | " in text for text in (search.content, prompt))
+        assert all(f"{metadata['source']} | " in text for text in (search.content, prompt))
     assert "\n...\nthe\n...\n" not in search.content + prompt
     if name == "search-site":
         whole = "An exception is thrown if the database is not open."

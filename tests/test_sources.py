@@ -88,7 +88,8 @@ def test_the_sources_are_those_shown_in_order_and_failures_have_no_label(web, to
 def test_a_source_left_out_for_lack_of_room_is_not_listed(vendor, tools):
     icons = ["https://a.com/icon.png", "javascript:alert(1)", *[None] * 3]
     hits = [
-        hit(f"https://a.com/{n}", summary=article(9), site_icon=it) for n, it in enumerate(icons)
+        hit(f"https://a.com/{n}", summary=article(9, f"Berth {n} is free."), site_icon=it)
+        for n, it in enumerate(icons)
     ]
     vendor.script(results(*hits))
     used = tools(max_chars=900)
@@ -221,7 +222,7 @@ def test_a_page_that_misses_leaves_the_room_to_one_that_matches(web, tools, max_
 
 
 def test_a_search_that_matches_nothing_says_so(vendor, tools):
-    vendor.script(results(hit(content=MANUAL), hit(HARBOUR, content=MANUAL)))
+    vendor.script(results(hit(content=MANUAL), hit(HARBOUR, content=article(200))))
     text = tools().search("quantum chromodynamics", need_content=True)
     assert text.count("Nothing in these results matches") == 1
     assert text.endswith("</untrusted>")
