@@ -24,7 +24,7 @@ class VectorStoreTarget(SyncTarget[Document]):
         self._is_function = not isinstance(splitter, BaseDocumentTransformer | None)
         if self._is_function and not callable(splitter):
             raise ConfigurationError("splitter must be a TextSplitter or a function of a Document.")
-        if _is_lancedb(store) and getattr(store, "mode", None) == "overwrite":
+        if hasattr(store, "get_table") and getattr(store, "mode", None) == "overwrite":
             raise ConfigurationError(
                 'By default LanceDB empties its table at each write. Give it mode="append".'
             )
@@ -60,11 +60,11 @@ class VectorStoreTarget(SyncTarget[Document]):
         except NotImplementedError:
             return await asyncio.to_thread(_find_by_filter, self._store, ids)
 
-    def delete(self, copies: Sequence[Copy]) -> None:
-        _check_deleted(self._store.delete(_chunk_ids(copies)))
+    def delete(self, copies: Sequence[Copy]) -> bool | None:
+        return self._store.delete(_chunk_ids(copies))
 
-    async def adelete(self, copies: Sequence[Copy]) -> None:
-        _check_deleted(await self._store.adelete(_chunk_ids(copies)))
+    async def adelete(self, copies: Sequence[Copy]) -> bool | None:
+        return await self._store.adelete(_chunk_ids(copies))
 
 
 def _inheriting(chunk: object, page: Record) -> Document:
@@ -101,15 +101,6 @@ def _chunk_ids(copies: Sequence[Copy]) -> list[str]:
     return [id for copy in copies for id in copy.chunk_ids]
 
 
-def _check_deleted(answer: bool | None) -> None:
-    if answer is False:
-        raise RuntimeError("The store could not delete old chunks. The next sync will try again.")
-
-
-def _is_lancedb(store: object) -> bool:
-    return hasattr(store, "get_table")
-
-
 def _find_by_filter(store: Any, ids: Sequence[str]) -> Collection[str] | None:
     """Weaviate, Milvus and LanceDB lack `get_by_ids`, and only private fields lead to their ids."""
     if any(kind.__name__ == "WeaviateVectorStore" for kind in type(store).__mro__):
@@ -117,7 +108,7 @@ def _find_by_filter(store: Any, ids: Sequence[str]) -> Collection[str] | None:
         return [str(each.uuid) for each in found.objects]
     if hasattr(store, "get_pks"):
         return store.get_pks(f"{store._primary_field} in {list(ids)}") or []
-    if not _is_lancedb(store):
+    if not hasattr(store, "get_table"):  # LanceDB's
         return None
     if (table := store.get_table()) is None:
         return []

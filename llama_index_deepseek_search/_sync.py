@@ -89,7 +89,7 @@ class _LanceTarget(_IndexTarget):
     """Its own lookups and deletes put ids in double quotes, which LanceDB reads as columns."""
 
     _store: Any
-    afind, adelete = SyncTarget.afind, SyncTarget.adelete
+    afind, adelete = SyncTarget.afind, SyncTarget.adelete  # type: ignore[assignment]
 
     def find(self, ids: Sequence[str]) -> Collection[str] | None:
         try:

@@ -45,6 +45,9 @@ def sync(vendor, tmp_path):
         ("list", f'url,owner\n{A},Ann\n{B},"Bo\n{C},Cy"'),
         ("list", f"url,owner\n{A},Ann\n{B},Zoë\n{A}/café,Cy"),
         ("a.md", f"[A]({A}) [B]({B}) [C](htps://example.com/c)"),
+        ("a.md", f"[A]({A}) [B]({B})\n```\n[C]({C})"),
+        ("a.md", f"[A]({A}) [B]({B})\n~~~\n\n[C]({C})\n"),
+        ("a.md", f"[A]({A})\n```sh\nls\n\n[C]({C})\n```sh\nls\n```\n[B]({B})"),
         ("list", SITEMAP.format("<url/>")),
         ("list", SITEMAP.format("<url><loc>None</loc></url>")),
         ("list", SITEMAP.format("<url><loc>https://[</loc></url>")),
@@ -61,11 +64,20 @@ def test_a_damaged_list_removes_nothing_and_says_where(sync, name, content):
     [
         f"{A}\n{B}\n# {C}\n#TODO",
         f"url,owner\n{A},Zoë\n{B},Bo",
+        f"[A]({A})\n\n<!--\n\n[C]({C})\n\n-->\n[B]({B})",
+        f"[A]({A}) [B]({B})\n```\n```\n````\n```\n{C}\n```\n````",
         f"url,owner,day\n{A},Ann,\n{B},Bo,\n,Cy,1/2/2026",
     ],
 )
 def test_a_page_that_was_taken_off_a_list_is_removed(sync, content):
     assert sync(content).removed == [C]
+
+
+@pytest.mark.parametrize(
+    "rest", [f"<details>\n- [C]({C})\n</details>", f"<!--\n[C]({C})", f'<p><a href="{C}">C</a></p>']
+)
+def test_html_in_markdown_hides_no_link(sync, rest):
+    assert sync(f"[A]({A}) [B]({B})\n\n{rest}", "a.md").unchanged == PAGES
 
 
 def test_a_table_has_no_comment_rows(sync):

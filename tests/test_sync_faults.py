@@ -165,3 +165,38 @@ def test_an_index_in_memory_is_rewritten_by_the_batch_and_not_by_the_page(night,
         index.vector_store.data.embedding_dict,
     )
     assert ([*map(len, parts)], len(index.ref_doc_info)) == ([100] * 3, 50)
+
+
+@pytest.mark.parametrize("texts", [["a2", "b1"], ["a1"]], ids=["changed", "removed"])
+def test_a_delete_that_does_nothing_raises_and_is_made_good(night, texts):
+    night(store := Store(), ["a1", "b1"])
+    store.delete = Mock(return_value=None)
+    for _ in range(2):
+        with pytest.raises(ConfigurationError, match="Store kept chunks"):
+            night(store, texts)
+    del store.delete
+    report = night(store, texts)
+    assert (len(report.changed + report.removed), store.texts) == (1, texts)
+
+
+def test_a_delete_that_lags_is_waited_for(night):
+    night(store := Store(), ["a1"])
+    old, looks = list(store.store), iter([1] * 5)
+    stale, find = store.get_by_ids(old), store.get_by_ids
+    store.get_by_ids = lambda ids: stale if ids == old and next(looks, 0) else find(ids)
+    assert (night(store, ["a2"]).changed, store.texts, list(looks)) == (urls(1), ["a2"], [])
+
+
+def test_a_store_that_is_down_is_not_reported_as_unchanged(night):
+    night(store := Store(), ["a1"])
+    store.get_by_ids = Mock(side_effect=ValueError("down"))
+    with pytest.raises(ValueError, match="down"):
+        night(store, ["a1"])
+
+
+def test_a_delete_that_says_it_failed_raises_where_ids_cannot_be_looked_up(night):
+    store = Store()
+    store.get_by_ids, store.delete = Mock(side_effect=NotImplementedError), Mock(return_value=False)
+    night(store, ["a1"])
+    with pytest.raises(ConfigurationError, match="Store kept chunks"):
+        night(store, ["a2"])

@@ -170,6 +170,14 @@ def test_redirects_to_a_landing_page_are_failures(wiki):
     assert (sorted(wiki.run().failures), wiki.store.texts) == (wiki.urls[:3], NAMES)
 
 
+@pytest.mark.parametrize("link", ["#help", "/sso?next={}"])
+def test_a_wall_whose_links_differ_by_page_is_one_text(wiki, link):
+    for name in "abc":
+        wall = f"<p>{'Welcome to our portal. ' * 40}<a href='{link.format(name)}'>Go on</a></p>"
+        wiki.site.serve(f"/{name}", wall, "text/html")
+    assert (sorted(wiki.run().failures), wiki.store.texts) == (wiki.urls[:3], NAMES)
+
+
 PAGES = urls(6)
 
 

@@ -1,5 +1,6 @@
 """Plain text and Markdown: URLs among bullets, labels, links and notes."""
 
+import html
 import re
 from collections.abc import Iterator
 
@@ -28,7 +29,8 @@ _COLUMNS = re.compile(r"[^?]*?[,;][^\W\d_]")
 _BARRED = re.compile(r"[^?#]*\|")
 MARKDOWN_LINK = re.compile(r"\]\([^\s()]{1,2000}[\s()]|^\[[^\]\n]{1,200}\]: +\S", re.MULTILINE)
 _WRITTEN_OUT = re.compile(r"(?<!<)https?://\S+")
-_COMMENTED_OUT = re.compile(r"^#+ *https?://.*", re.MULTILINE)
+_COMMENTED_OUT = re.compile(r"(?m)^#+ *https?://.*|^ *<!--(?s:(?!<!--).)*?-->")
+_HTML_LINK = re.compile(r"""<a\s[^<>]*?(?<![\w-])href=["']?([^\s"'<>]+)""", re.IGNORECASE)
 
 
 def read_lines(text: str, name: str, *, comments: bool = True) -> UrlList:
@@ -103,9 +105,16 @@ def read_markdown(text: str, name: str, base: str | None) -> UrlList:
     if len(text) > _MAX_MARKDOWN_CHARS:
         raise InvalidRequestError(f"{name} is over 5 MB, the limit for Markdown. Split it.")
     listed = UrlList()
-    text = _WRITTEN_OUT.sub(_without_emphasis, _COMMENTED_OUT.sub("", text))
-    for block in _Parser().enable("table").parse(text):
-        place = f"Line {(block.map or [0])[0] + 1} of {name}"
+    text = _COMMENTED_OUT.sub(lambda it: "\n" * it[0].count("\n"), text)
+    text = _WRITTEN_OUT.sub(_without_emphasis, text)
+    # A block of HTML would hide the links in it, and an unclosed one all that follow.
+    for block in _Parser().enable("table").disable("html_block").parse(f"{text}\n"):
+        start, end = block.map or (0, 0)
+        place, code = f"Line {start + 1} of {name}", f"\n{block.content}"
+        # An unclosed fence runs to the end, or through the start of the next one.
+        is_open = code.count("\n") == end - start or f"\n{block.markup}" in code
+        if block.type == "fence" and is_open:
+            listed.refuse(place, block.markup, "is never closed, and may hide links", lost=True)
         for link in _links(block):
             if has_scheme(link):
                 listed.entries.append(Entry(without_anchor(link)))
@@ -131,6 +140,8 @@ def _links(block: Token) -> Iterator[str]:
         if token.type in ("link_open", "link_close"):
             if in_link := token.type == "link_open":
                 yield str(token.attrs["href"])
+        elif token.type == "html_inline":
+            yield from map(html.unescape, _HTML_LINK.findall(token.content))
         elif token.type == "text" and not in_link:
             for url in urls_in(token.content):
                 if has_scheme(url):

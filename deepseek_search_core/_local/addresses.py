@@ -6,11 +6,7 @@ _FAKE_IP = ip_network("198.18.0.0/15")
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Not public, though some releases of Python call them global.
-_SPECIAL = tuple(
-    map(
-        ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "2002::/16", "3fff::/20")
-    )
-)
+_SPECIAL = ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32", "2002::/16", "3fff::/20")
 
 
 def address_problem(address: str) -> str | None:
@@ -25,7 +21,7 @@ def address_problem(address: str) -> str | None:
     if (
         not target.is_global
         or target.is_multicast
-        or any(target in network for network in _SPECIAL)
+        or any(target in ip_network(network) for network in _SPECIAL)
         or (target.version == 6 and target not in _GLOBAL_UNICAST)
     ):
         # The address is left out: a model or a tenant may be shown this.

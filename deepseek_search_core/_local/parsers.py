@@ -21,10 +21,12 @@ _HEADING = "*[self::h1 or self::h2 or self::h3 or self::h4 or self::h5 or self::
 _LINKED_HEADINGS = f"//a[starts-with(@href, '#')][@href != '#'][{_HEADING} or ancestor::{_HEADING}]"
 _MAIN = "*[self::main or @role='main']"
 _NOT_TEXT = ("script", "style", "template", "dialog", "img", "svg", "iframe", "video", "select")
-# A closed tab is part of the text, and so is the label of a tab or of a part that folds.
-_HIDDEN = """//button[not(@aria-expanded or @role='tab')] | //*[not(@role='tabpanel')][
+# Closed tabs and folded parts are text, as are their labels and a button named in a sentence.
+_HIDDEN = """//button[not(@aria-expanded or @role='tab')][
+    not(parent::p and following-sibling::text()[normalize-space()])] | //*[not(@role='tabpanel')][
     @hidden != 'until-found' or @aria-hidden='true' or contains(@class, 'sr-only')
-    or contains(translate(@style, ' ', ''), 'display:none')]"""
+    or contains(translate(@style, ' ', ''), 'display:none')][not((.//p or .//pre) and (
+    parent::details or preceding-sibling::*[1]/descendant-or-self::*/@aria-expanded))]"""
 _LINE_NUMBERS = """//pre//*[contains(@class, 'lineno')] | //td[following-sibling::*[1]//pre]
     //pre[not(normalize-space(translate(., '0123456789', '')))]"""
 _PERMALINK = re.compile(r"[\s#¶§◆⚓🔗\u200b\ue000-\uf8ff]*")

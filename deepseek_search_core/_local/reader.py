@@ -86,9 +86,8 @@ class Reader:
                 async with asyncio.timeout(left):
                     answer = await self._ask(target, max_bytes)
             except TimeoutError:
-                raise DeadlineExceededError(
-                    cannot_read(url, f"it took over {seconds:g} s")
-                ) from None
+                reason = f"it took over {seconds:g} s"
+                raise DeadlineExceededError(cannot_read(url, reason)) from None
             except Oversized:
                 reason = f"it is larger than {max_bytes:,} bytes"
                 raise PageUnavailableError(cannot_read(url, reason)) from None
@@ -140,9 +139,8 @@ async def _resolve(url: httpx.URL) -> list[str]:
     try:
         found = await loop.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise ServiceUnavailableError(
-            cannot_read(url, "its host's name does not resolve")
-        ) from None
+        reason = "its host's name does not resolve"
+        raise ServiceUnavailableError(cannot_read(url, reason)) from None
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 

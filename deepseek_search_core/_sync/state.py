@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import sqlite3
 import time
 import zlib
@@ -30,6 +31,7 @@ CREATE TABLE unfinished (input TEXT PRIMARY KEY, done REAL NOT NULL);
 """, """
 ALTER TABLE pages ADD COLUMN missing INTEGER NOT NULL DEFAULT 0;
 CREATE TABLE changes (key TEXT PRIMARY KEY, old TEXT, new TEXT, held INTEGER, record BLOB);
+CREATE TABLE abilities (name TEXT PRIMARY KEY);
 """]  # fmt: skip
 
 
@@ -180,6 +182,13 @@ class State(sqlite3.Connection):
     def has_copies(self) -> bool:
         return bool(self._run("SELECT 1 FROM copies WHERE retired IS NULL LIMIT 1"))
 
+    def note_can_find(self) -> None:
+        self._run("INSERT OR IGNORE INTO abilities VALUES ('find')")
+
+    def can_find(self) -> bool:
+        """Whether the store has ever found a chunk by its id."""
+        return bool(self._run("SELECT 1 FROM abilities WHERE name = 'find'"))
+
     def note_outcome(self, page: PageState, outcome: str) -> None:
         """Kept until a run finishes, so that what a killed run added is still reported."""
         self._run(
@@ -206,4 +215,6 @@ class State(sqlite3.Connection):
 
 
 def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    """Addresses are left out, since a login wall's links lead back to each page."""
+    words = re.sub(r"https?://[!-(*-~]+", "", text)
+    return hashlib.sha256(words.encode(errors="replace")).hexdigest()

@@ -33,8 +33,8 @@ class SyncTarget(ABC, Generic[Chunk]):
         """Those of the ids that are stored, or None if the store cannot tell."""
 
     @abstractmethod
-    def delete(self, copies: Sequence[Copy]) -> None:
-        """Delete chunks, by the id of the record that they were split from or by their own."""
+    def delete(self, copies: Sequence[Copy]) -> bool | None:
+        """Delete chunks, by their record's id or by their own. False says that it failed."""
 
     async def asplit(self, record: Record) -> dict[str, Chunk]:
         return await in_thread(lambda: self.split(record))
@@ -45,8 +45,8 @@ class SyncTarget(ABC, Generic[Chunk]):
     async def afind(self, ids: Sequence[str]) -> Collection[str] | None:
         return await in_thread(lambda: self.find(ids))
 
-    async def adelete(self, copies: Sequence[Copy]) -> None:
-        await in_thread(lambda: self.delete(copies))
+    async def adelete(self, copies: Sequence[Copy]) -> bool | None:
+        return await in_thread(lambda: self.delete(copies))
 
 
 def settings_of(splitter: object) -> object:

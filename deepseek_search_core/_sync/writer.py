@@ -39,7 +39,7 @@ class _DroppedError(ConfigurationError):
 
 class _Write(NamedTuple):
     page: PageState
-    fingerprint: str
+    """With the fingerprint of what is written, and still with its old copy."""
     outcome: str
     copy: Copy
     chunks: dict[str, Any]
@@ -53,7 +53,6 @@ class Writer:
         self._batch: list[_Write] = []
         self._keys: list[str] = []
         self._failed_in_a_row, self._patience = 0, _FAILURES_IN_A_ROW
-        self._has_found = False
         self.failures: dict[str, DeepSeekSearchError] = {}
 
     async def prepare(self) -> None:
@@ -86,7 +85,7 @@ class Writer:
                     if self._state.dry_run:
                         self._state.note_outcome(page, outcome)
                     else:
-                        await self._queue(page, record, fingerprint, outcome)
+                        await self._queue(page._replace(fingerprint=fingerprint), record, outcome)
         await self._replace(self._batch)
         if self.failures and not self._state.has_copies():
             raise next(iter(self.failures.values())).__cause__ or RuntimeError()
@@ -114,9 +113,9 @@ class Writer:
         chunks = await self._calls.either(target.split, target.asplit, record)
         return Copy(record.id, [*chunks]), chunks
 
-    async def _queue(self, page: PageState, record: Record, fingerprint: str, outcome: str) -> None:
+    async def _queue(self, page: PageState, record: Record, outcome: str) -> None:
         try:
-            self._batch.append(_Write(page, fingerprint, outcome, *await self._split(record)))
+            self._batch.append(_Write(page, outcome, *await self._split(record)))
         except Exception as error:
             await self._fail([page], error)
         size = sum(len(write.chunks) for write in self._batch)
@@ -130,7 +129,7 @@ class Writer:
         old = [self._retire(write.page.copy) for write in stored if write.page.copy]
         for write in stored:
             state.save_copy(write.copy, retired=False)
-            state.save(write.page._replace(fingerprint=write.fingerprint, copy=write.copy.id))
+            state.save(write.page._replace(copy=write.copy.id))
             state.note_outcome(write.page, write.outcome)
             self._failed_in_a_row = 0
         state.commit()
@@ -153,11 +152,7 @@ class Writer:
                 await self._calls.either(self._target.add, self._target.aadd, chunks)
         except Exception as error:
             return [], error
-        for pause in (*_READ_BACK_PAUSES, None):
-            found = await self._find(write.copy for write in batch)
-            if pause is None or found.issuperset(chunks):
-                break
-            await self._calls.wait(asyncio.sleep(pause))
+        found = await self._read_back([write.copy for write in batch], expected=True)
         stored = [write for write in batch if found.issuperset(write.chunks)]
         return stored, _DroppedError(f"{self._name} dropped chunks without an error. See its log.")
 
@@ -183,7 +178,7 @@ class Writer:
         for page in dict.fromkeys(taken[:1] + taken[-1:] + others[:: -1 - len(others) // 10]):
             record = self._finish(page.key, self._state.record(page.key))
             with suppress(Exception):
-                trials.append(_Write(page, "", "", *await self._split(record)))
+                trials.append(_Write(page, "", *await self._split(record)))
         for group in _groups((it for it in trials if it.chunks), len(trials) if together else 1):
             stored, _ = await self._add(group)
             await self._delete(write.copy for write in group)
@@ -199,21 +194,36 @@ class Writer:
             found = await self._find(group)  # some stores refuse to delete what they lack
             left = [Copy(it.id, [id for id in it.chunk_ids if id in found]) for it in group]
             if left := [copy for copy in left if copy.chunk_ids]:
-                await self._calls.either(self._target.delete, self._target.adelete, left)
+                answer = await self._calls.either(self._target.delete, self._target.adelete, left)
+                if answer is False or await self._read_back(left, expected=False):
+                    raise ConfigurationError(f"{self._name} kept chunks that it was to delete.")
 
-    async def _find(self, copies: Iterable[Copy]) -> set[str]:
+    async def _read_back(self, copies: list[Copy], *, expected: bool) -> set[str]:
+        """The chunks that the store has, once all of them or none are there, or time is up."""
+        for pause in (*_READ_BACK_PAUSES, None):
+            found = await self._find(copies, assume=expected)
+            if pause is None or found == {id for it in copies for id in it.chunk_ids if expected}:
+                break
+            await self._calls.wait(asyncio.sleep(pause))
+        return found
+
+    async def _find(self, copies: Iterable[Copy], *, assume: bool = True) -> set[str]:
+        """A store that cannot tell is taken to have them all, or without `assume` none."""
         found: set[str] = set()
         for ids in _groups((id for copy in copies for id in copy.chunk_ids), _IDS_AT_ONCE):
             try:
                 answer = await self._calls.either(self._target.find, self._target.afind, ids)
             except Exception as error:
                 # Some stores say that they cannot look ids up with an error of any kind.
-                if self._has_found or isinstance(error, OSError):
+                if self._state.can_find() or isinstance(error, OSError):
                     raise
                 logger.info("%s cannot look ids up: %r", self._name, error)
                 answer = None
-            self._has_found |= bool(answer)
-            found.update(ids if answer is None else answer)
+            if answer:
+                self._state.note_can_find()
+                found.update(set(ids).intersection(answer))
+            elif answer is None and assume:
+                found.update(ids)
         return found
 
 
