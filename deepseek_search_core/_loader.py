@@ -1,7 +1,7 @@
 """The loader: from URLs and queries to documents."""
 
 import os
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -28,6 +28,12 @@ Convert = Callable[[Record], Document] | None
 _INPUTS = ("urls", "url_file", "site", "queries")
 
 
+class LoadKeywords(LoaderKeywords, total=False):
+    """An adapter names `urls` itself, so that it can be passed by position."""
+
+    urls: Urls | None
+
+
 class Loader(LoaderOptions):
     """Load `urls`, a `url_file`, a `site` or the hits of `queries`, concurrently and in order.
 
@@ -40,11 +46,7 @@ class Loader(LoaderOptions):
     if TYPE_CHECKING:
 
         def __init__(
-            self,
-            *,
-            client: DeepSeekSearchClient | None = None,
-            urls: Urls | None = None,
-            **options: Unpack[LoaderKeywords],
+            self, *, client: DeepSeekSearchClient | None = None, **options: Unpack[LoadKeywords]
         ) -> None: ...
 
     @property
@@ -53,11 +55,7 @@ class Loader(LoaderOptions):
         return self._failures
 
     def load(
-        self,
-        convert: Convert[Document] = None,
-        *,
-        urls: Urls | None = None,
-        **overrides: Unpack[LoaderKeywords],
+        self, convert: Convert[Document] = None, **overrides: Unpack[LoadKeywords]
     ) -> list[Document]:
         """Load everything.
 
@@ -66,42 +64,30 @@ class Loader(LoaderOptions):
             AuthenticationError, InsufficientBalanceError, ConfigurationError: These stop the load,
                 as does an error from `extra_metadata`. What was paid for is in `.documents`.
         """
-        return list(self._begin(convert, {"urls": urls, **overrides}, lazy=False))
+        return list(self._begin(convert, overrides, lazy=False))
 
     async def aload(
-        self,
-        convert: Convert[Document] = None,
-        *,
-        urls: Urls | None = None,
-        **overrides: Unpack[LoaderKeywords],
+        self, convert: Convert[Document] = None, **overrides: Unpack[LoadKeywords]
     ) -> list[Document]:
         """`load`, for async code."""
-        load = self._begin(convert, {"urls": urls, **overrides}, lazy=False)
+        load = self._begin(convert, overrides, lazy=False)
         return [document async for document in load]
 
     def lazy_load(
-        self,
-        convert: Convert[Document] = None,
-        *,
-        urls: Urls | None = None,
-        **overrides: Unpack[LoaderKeywords],
+        self, convert: Convert[Document] = None, **overrides: Unpack[LoadKeywords]
     ) -> Iterator[Document]:
         """Yield the documents in flat memory. Dropping the iterator stops the load.
 
         Raises:
             DeepSeekSearchError: As `load` does, after the documents.
         """
-        return iter(self._begin(convert, {"urls": urls, **overrides}, lazy=True))
+        return iter(self._begin(convert, overrides, lazy=True))
 
     def alazy_load(
-        self,
-        convert: Convert[Document] = None,
-        *,
-        urls: Urls | None = None,
-        **overrides: Unpack[LoaderKeywords],
+        self, convert: Convert[Document] = None, **overrides: Unpack[LoadKeywords]
     ) -> AsyncIterator[Document]:
         """`lazy_load`, for async code."""
-        return aiter(self._begin(convert, {"urls": urls, **overrides}, lazy=True))
+        return aiter(self._begin(convert, overrides, lazy=True))
 
     def list_urls(self) -> dict[str, str | None]:
         """Each listed URL, with the address that would be fetched or else None. It costs nothing.
@@ -165,7 +151,7 @@ class Loader(LoaderOptions):
             self._failures = sync.failures
             yield sync
 
-    def _options(self, overrides: dict[str, Any]) -> LoaderOptions:
+    def _options(self, overrides: Mapping[str, Any]) -> LoaderOptions:
         own = self
         if any(overrides.get(name) is not None for name in _INPUTS):
             own = self.model_copy(update=dict.fromkeys(_INPUTS))  # they replace all of these
@@ -176,7 +162,7 @@ class Loader(LoaderOptions):
             )
         return options
 
-    def _begin(self, convert: Convert[Any], overrides: dict[str, Any], *, lazy: bool) -> Load:
+    def _begin(self, convert: Convert[Any], overrides: Mapping[str, Any], *, lazy: bool) -> Load:
         load = Load(self._options(overrides), convert or (lambda record: record), lazy)
         self._failures = load.failures
         return load
