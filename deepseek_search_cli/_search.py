@@ -9,6 +9,8 @@ def show_results(reply: ToolReply, *, focused: bool, json: bool) -> None:
     shown = list(zip(reply.hits, reply.sources, strict=False))
     for line in reply.notes:
         note(line)
+    if left_out := len(reply.hits) - len(shown):
+        note(f"{left_out} more left out for lack of room. Raise --max-chars to see them.")
     if json:
         rows = [hit.result.model_dump(mode="json") for hit, _ in shown]
         for row, source in zip(rows, reply.sources if focused else (), strict=False):

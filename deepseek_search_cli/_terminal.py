@@ -16,9 +16,8 @@ def say(text: str, style: str = "") -> None:
     text = harmless(text)
     if style and sys.stdout.isatty():
         from rich.console import Console
-        from rich.text import Text
 
-        Console(soft_wrap=True).print(Text(text, style))
+        Console().out(text, style=style, highlight=False)
     else:
         # A console's own encoding may lack a character; files and pipes get UTF-8.
         encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"

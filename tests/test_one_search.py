@@ -171,6 +171,45 @@ def test_a_phrase_is_found_across_lines_and_sentences(vendor, tools):
     assert "absent" not in text
 
 
+@pytest.mark.parametrize(
+    ("phrase", "written", "is_there"),
+    [
+        ("a Pool uses keep-alive here", "a `Pool` uses [keep-alive](/a_(b)) here", True),
+        ("for each request, again", "_for each request_, again", True),
+        ("the Pool's size", "the `Pool`’s size", True),
+        ("max_idle", r"max\_idle", True),
+        ("__init__(**kw)", "`__init__(**kw)`", True),
+        ("one two", "> one\n> two", True),
+        ("使用连接池", "使用**连接\n池**", True),
+        ("调用API接口", "调用 API 接口", True),
+        ("调用 API 接口", "调用API接口", True),
+        ("先备案，再上线", "先备案,再上线", True),
+        ("ZX-99", "ZX\u201199", True),
+        ("now here", "nowhere", False),
+        ("max idle", "max_idle", False),
+        ("-z", "- z", False),
+        ("1.5", "1. 5", False),
+        ("**kw", "*kw", False),
+        ("_" * 40 + "x", "_" * 300, False),
+    ],
+)
+def test_a_phrase_is_found_as_a_reader_sees_it(vendor, phrase, written, is_there):
+    vendor.script(page(article(99, f"Note this:\n{written} and so on.", 70)))
+    text = LangChainTools(max_chars=700).fetch("a.com", focus=f'upkeep "{phrase}"')
+    assert ("is absent" not in text) == is_there
+    assert written in text or not is_there
+
+
+def test_the_command_line_says_what_had_no_room_and_when_nothing_matches(vendor):
+    vendor.override = always(ten_hits())
+    out, err = dsearch("search", "docks", "--focus", "dock", "--max-chars", 1000, "--json")
+    assert f"{10 - len(json.loads(out)['results'])} more left out" in err
+    assert "Nothing in these" not in err
+    _, err = dsearch("search", "docks", "--focus", "telescope")
+    assert "Nothing in these results matches" in err
+    assert "left out" not in err
+
+
 def test_a_flag_is_text_except_to_the_client_and_the_command_line(vendor, tools):
     tools().search('what does tar -xzf do -"windows" -site:a.com')
     vendor.client().search("tar -xzf")

@@ -9,14 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deepseek_search_core import select_passages
-from deepseek_search_core._text import (
-    best_passages,
-    condense,
-    natural_cut,
-    outline,
-    repaired,
-    select_across,
-)
+from deepseek_search_core._text import condense, natural_cut, select_across
+from deepseek_search_core._text.pages import repaired
+from deepseek_search_core._text.passages.layout import outline
+from deepseek_search_core._text.passages.top_k import best_passages
 
 GAP = "[…]"
 ANSWER = "The lighthouse keeper was paid forty crowns a year."
@@ -382,7 +378,7 @@ def test_the_best_passage_comes_first_with_its_heading_whatever_its_page() -> No
 
 def test_a_mirror_is_skipped_but_a_different_figure_is_not() -> None:
     fact = "The lighthouse keeper on the northern cape was paid 40 crowns a year."
-    texts = [fact, fact.replace("a year", "each year"), fact.replace("40", "55")]
+    texts = [fact, fact.upper().replace(" A ", ", A "), fact.replace("40", "55")]
     assert [index for index, _ in best_passages(texts, QUESTION, k=3, max_chars=900)] == [0, 2]
 
 
@@ -392,7 +388,7 @@ def test_the_tops_of_the_best_ranked_texts_stand_in_when_nothing_matches() -> No
 
 
 @seeded
-@given(st.lists(pages, max_size=3), questions, st.integers(1, 5), st.integers(0, 600))
+@given(st.lists(pages, max_size=3), questions, st.integers(1, 5), st.integers(1, 600))
 def test_best_passages_stay_within_their_count_and_budget(
     texts: list[str], question: str, k: int, budget: int
 ) -> None:

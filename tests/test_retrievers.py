@@ -111,6 +111,17 @@ def test_passages_are_the_best_across_hits_without_mirrors(vendor, retrieve):
     assert sent(vendor, "need_content") == [True]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [("is safe", "is not safe"), ("safe", "unsafe"), ("1.5", "15"), ("4", "-4")]
+)
+def test_a_passage_that_differs_by_a_word_or_a_sign_is_no_mirror(vendor, retrieve, old, new):
+    fact = "A daily dose of 1.5 mg is safe for children when the syrup is stored at 4 degrees."
+    texts = [fact, fact.upper(), fact.replace(old, new)]
+    vendor.script(results(*(hit(f"https://s{n}.com/", summary=t) for n, t in enumerate(texts))))
+    found = retrieve("Is the daily dose safe for children?", mode="passages")
+    assert sorted(text for _, text, _ in found) == sorted(texts[::2])
+
+
 @pytest.mark.parametrize("mode", ["summary", "content", "passages"])
 def test_no_results_is_no_documents(vendor, retrieve, mode):
     vendor.script(results())

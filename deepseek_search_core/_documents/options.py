@@ -24,6 +24,8 @@ class Options(SearchOptions):
 
     takes_client_function: ClassVar[bool] = False
     """Whether `client` may be a function, which the adapter calls for each run."""
+    may_be_none: ClassVar[tuple[str, ...]] = ()
+    """The options for which None is a value. For any other it means the default."""
 
     client: Annotated[DeepSeekSearchClient, SkipValidation] = Field(exclude=True, repr=False)
     """By default, a client of its own for `api_key` and `base_url`."""
@@ -121,7 +123,7 @@ def _is_new(owner: object, name: str) -> bool:
 
 def _without_none(options: dict[str, Any], kind: type[Options]) -> dict[str, Any]:
     """A misspelt name stays, to be refused."""
-    known = kind.model_fields
+    known = kind.model_fields.keys() - kind.may_be_none
     return {name: it for name, it in options.items() if it is not None or name not in known}
 
 

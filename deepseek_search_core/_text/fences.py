@@ -32,7 +32,7 @@ def block_at(text: str, cut: int) -> re.Match[str] | None:
     return next(blocks, None)
 
 
-def top_of(text: str, limit: int, longest: int) -> str:
+def top_of(text: str, limit: int, longest: float = float("inf")) -> str:
     """The start of a text. A block of up to `longest` is whole or absent, and any other closed."""
     if not (block := block_at(text, cut := natural_cut(text, limit))):
         return text[:cut].rstrip()

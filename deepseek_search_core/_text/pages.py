@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from .._base.models import EXTRACT_SEPARATOR, SearchResult
 from .breaks import sentence_end
@@ -184,17 +185,20 @@ _NOT_IN_SKETCH = re.sub(rb"[0-9a-z\xc3-\xe1\xe4-\xee\xf0]", b"", bytes(range(256
 _PROBE_CHARS = 200
 
 
+def wording(sentence: str) -> str:
+    """What two copies of a sentence share: all but its case, spacing and punctuation."""
+    return _MARK().sub("", sentence.casefold())
+
+
 def originals(texts: Iterable[tuple[int, str]]) -> Iterator[int]:
     """Yield the number of each text unless an earlier one has all of its sentences."""
     earlier: dict[str, bytes] = {}
-    sentences: dict[str, list[str]] = {}
+    sentences = cache(lambda text: list(map(wording, _SENTENCE().findall(text))))
     for number, text in texts:
         # A sketch of the middle rules out nearly every pair, at a small part of the cost.
         probe = list(map(_sketch, _SENTENCE().findall(text[len(text) // 2 :][:_PROBE_CHARS])))
         alike = [it for it, sketch in earlier.items() if all(map(sketch.__contains__, probe))]
-        for each in {text, *alike} - sentences.keys() if alike else ():
-            sentences[each] = [_MARK().sub("", it) for it in _SENTENCE().findall(each.casefold())]
-        is_copy = any(_has_all(sentences[each], sentences[text]) for each in alike)
+        is_copy = any(_has_all(sentences(each), sentences(text)) for each in alike)
         if not is_copy or len(text.encode()) < _SHORTEST_COPY:
             earlier[text] = _sketch(text)
             yield number

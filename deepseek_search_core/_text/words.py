@@ -60,7 +60,9 @@ def fold(text: str) -> str:
 
 
 # What is neither ASCII nor a Chinese character or mark.
-_foldable = lazy_pattern(r"(?:[^\x00-\x7f\u3001-\u3011\u4e00-\u9fff，：；？！（）]++ ?)++")
+_FOREIGN = r"[^\x00-\x7f\u3001-\u3011\u4e00-\u9fff，：；？！（）]"
+# `re` skips ahead to the lone first character, and a run goes on over a comma or a stop.
+_foldable = lazy_pattern(rf"{_FOREIGN}(?:[\x00-\x7f]{{0,3}}+{_FOREIGN}++)*+")
 
 
 def roughly_folded(text: str) -> str:

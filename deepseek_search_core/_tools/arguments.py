@@ -14,7 +14,6 @@ from pydantic.json_schema import SkipJsonSchema
 from .._base.sanitize import unwrap
 from .._base.validation import as_list
 from .._documents.labels import is_label
-from .._text.passages.dictionary import FOCUS_DESCRIPTION
 
 MAX_MODEL_RESULTS = 20
 MAX_URLS = 10
@@ -22,7 +21,10 @@ MAX_MORE_QUERIES = 4
 
 _BLANK = re.compile(r"|null|None|\[\]|0(?:\.0+)?|-\d+(?:\.\d+)?")
 _NEED_CONTENT = "Add each result's page text."
-_FOCUS = f'{FOCUS_DESCRIPTION} "" means not set.'
+_FOCUS = (
+    "Your question, plus 3 to 5 words that the answer is likely to use, in the page's language. "
+    'Returns only the passages that match. "" means not set.'
+)
 _LINES = re.compile(r"[\r\n]")
 _WRITTEN_LIST = re.compile(r"""\s*\[\s*["'“]""")
 _MARKDOWN_LINK = re.compile(

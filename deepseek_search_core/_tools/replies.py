@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._base.errors import DeepSeekSearchError
-from .._base.models import DEEPSEEK, Page, SearchResult, SearchResults
+from .._base.models import DEEPSEEK, Endpoint, Page, SearchResult, SearchResults
 from .._base.sanitize import one_line
 from .._base.urls import hit_url, shown_url
 from .._documents.labels import label_for
@@ -54,7 +54,7 @@ class ToolReply:
     answers: Sequence[SearchResults] = ()
     """What each of a search's queries found, unless it failed."""
     notes: Sequence[str] = ()
-    """A line for each query that failed, and for each quoted phrase that was not found."""
+    """What follows a source's text, and a search's failed queries and absent phrases."""
 
 
 class Entry(NamedTuple):
@@ -134,22 +134,23 @@ def render(
     top = f"{defused(intro)}\n{WARNING}" if intro else WARNING
     headers = []
     for metadata, note in ((entry.record.metadata, entry.note) for entry in entries):
-        by, is_page = metadata.get("provider", DEEPSEEK), metadata.get("content_kind") == "page"
-        is_fallback = by != DEEPSEEK and options.client.is_fallback(
-            by, "fetch" if is_page else "search"
-        )
+        by = metadata.get("provider", DEEPSEEK)
+        kind: Endpoint = "fetch" if metadata.get("content_kind") == "page" else "search"
+        is_fallback = by != DEEPSEEK and options.client.is_fallback(by, kind)
         headers.append(source_header(metadata, note, is_fallback))
     texts = [entry.text for entry in entries]
     count, room, closing = _fitting(max_chars - len(top), headers, texts)
     blocks, sources, documents = [top], [], []
-    for entry, header, body in zip(entries, headers, shorten(texts[:count], room), strict=False):
+    bodies = shorten(texts[:count], room)
+    for entry, header, body in zip(entries, headers, bodies, strict=False):
         blocks.append(source_block(header, shown := defused(body.text), body.footer))
         if not entry.error:
             if options.fill_unknown and entry.record.metadata["site_icon"] is None:
                 entry.record.metadata["site_icon"] = ""
             documents.append(whole := shaped(entry.record, options))
             sources.append(Record(whole.id, shown, dict(whole.metadata)))
-    return ToolReply(("\n\n".join(blocks) + closing)[:max_chars], sources, documents)
+    notes = [body.footer for body in bodies if body.footer]
+    return ToolReply(("\n\n".join(blocks) + closing)[:max_chars], sources, documents, notes=notes)
 
 
 def _fitting(room: int, headers: list[str], texts: list[str]) -> tuple[int, int, str]:
@@ -172,7 +173,7 @@ def about_query(question: str, ranker: Ranker | None, texts: list[str], room: in
     bodies = [Body(each.text) for each in chosen]
     # One result that does not match is no reason to search again.
     if not any(each.matched for each in chosen) and len(chosen[0].text) > len(_NO_MATCH):
-        bodies[0] = Body(_opening(texts[0], len(chosen[0].text) - len(_NO_MATCH) - 1), _NO_MATCH)
+        bodies[0] = Body(top_of(texts[0], len(chosen[0].text) - len(_NO_MATCH) - 1), _NO_MATCH)
     return bodies
 
 
@@ -221,14 +222,10 @@ def _part(text: str, offset: int, room: int) -> Body:
 def _miss(focus: str, text: str, offset: int, room: int) -> Body:
     if len(text) <= room:
         return Body(text)
-    advice = f"Only its start is shown. {miss_advice(focus, [text])}"
+    advice = f"Only its start is shown. {miss_advice(focus, text)}"
     room -= len(advice) + 1
     guide = _outline(text, offset, min(2 * room // 3, _OUTLINE_CHARS), start=0)
-    return Body(_opening(text, min(room - len(guide), _OPENING_CHARS)), guide + advice)
-
-
-def _opening(text: str, room: int) -> str:
-    return top_of(text, room, len(text)).strip()
+    return Body(top_of(text, min(room - len(guide), _OPENING_CHARS)), guide + advice)
 
 
 def _outline(text: str, offset: int, room: int, *, start: int) -> str:

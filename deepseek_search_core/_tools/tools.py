@@ -6,11 +6,10 @@ from abc import abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated, Any, Self, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, Unpack
 
 from pydantic import Field, field_validator, model_validator
 
-from .._base.credentials import hiding_secrets
 from .._base.errors import ConfigurationError, DeepSeekSearchError, InvalidRequestError, logger
 from .._base.models import SearchResults
 from .._base.sanitize import one_line
@@ -103,11 +102,7 @@ class WaitOptions(ToolOptions):
     wait_seconds: Annotated[float | None, Field(ge=0)] = 10
     """After this, a fetch replies with the pages that it has, if any. None waits for every page."""
 
-    @hiding_secrets
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        if options.get("wait_seconds", 0) is None:  # Any other None means the default.
-            self.wait_seconds = None
+    may_be_none: ClassVar[tuple[str, ...]] = ("wait_seconds",)
 
 
 class FetchToolOptions(WaitOptions):
@@ -218,6 +213,7 @@ class SearchTool(SearchToolOptions, Tool):
         shorten = partial(about_query, question, self.ranker)
         work = partial(render, intro, entries, shorten, self.max_chars, self)
         reply = await passage_work(work, question, [it.text for it in entries], self.ranker)
+        notes += reply.notes
         return ToolReply(reply.text, reply.sources, reply.documents, shown, answers, notes)
 
     def _about(self, results: SearchResults) -> str:
@@ -277,6 +273,7 @@ class FetchTool(FetchToolOptions, Tool):
     ) -> tuple[list[Entry], list[str]]:
         """Wait `wait` seconds, and then for a page. Returns the entries, and the late URLs."""
         tasks = {asyncio.create_task(self._read(url, offset)): url for url in dict.fromkeys(urls)}
+        asyncio.gather(*tasks, return_exceptions=True)  # Nobody else will see a late error.
         try:
             done, late = await asyncio.wait(tasks, timeout=wait)
             while late and all(task.result().error for task in done):
@@ -285,8 +282,6 @@ class FetchTool(FetchToolOptions, Tool):
             for task in tasks:
                 task.cancel()
             raise
-        finally:
-            asyncio.gather(*tasks, return_exceptions=True)  # Nobody else will see a late error.
         entries = [task.result() for task in tasks if task not in late]
         return entries, [url for task, url in tasks.items() if task in late]
 

@@ -4,7 +4,7 @@ Chinese and English glosses come from CC-CEDICT (MDBG, CC BY-SA 4.0): the `zh` e
 """
 
 import gzip
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 from threading import Lock
@@ -139,16 +139,9 @@ def _stem(words: str) -> str:
     return _ending().sub("", words)
 
 
-FOCUS_DESCRIPTION = (
-    "Your question, plus 3 to 5 words that the answer is likely to use, in the page's language. "
-    "Returns only the passages that match."
-)
-
-
-def miss_advice(question: str, texts: Sequence[str]) -> str:
-    """Say that nothing in `texts` matches, and what to try. It quotes neither, so it is safe."""
-    languages = {language_of(text) for text in texts if text.strip()}
-    language = languages.pop() if len(languages) == 1 else ""
+def miss_advice(question: str, text: str) -> str:
+    """Say that nothing in `text` matches, and what to try. It quotes neither, so it is safe."""
+    language = language_of(text)
     if language and language != language_of(question):
         script = "Chinese" if language == "Chinese" else "English or another Latin-script language"
         return f"Nothing matches the focus. The text is in {script}: ask again in its language."

@@ -4,18 +4,13 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from ..breaks import natural_cut
-from ..words import fold, grams, lazy_pattern
+from ..pages import wording
 from .page import Excerpt, Page
 from .rankers import Ranker, rerank
 from .scoring import scored_pages
 
 _SHORTEST_SHARE = 120  # Fewer passages that can be read are better than `k` fragments.
 _SHORTEST_REPEAT = 24  # Shorter lines, like a closing brace, recur without being copies.
-_SHINGLE = 5
-_SAME_SHARE = 0.7
-
-_number = lazy_pattern(r"\d+")
-_footnote = lazy_pattern(r"\[\d+\]")
 
 
 def best_passages(
@@ -33,21 +28,19 @@ def best_passages(
     at most `max_chars` characters, and share no text but their headings and lead-ins. When the
     matches run out, the other texts follow in order, each as its summary or else as its top.
     """
-    if k <= 0 or max_chars <= 0:
-        return []
     share = min(max_chars, max(max_chars // k, _SHORTEST_SHARE))
     pages = scored_pages(texts, question, share)
     for rank, summary in enumerate(summaries):
         if summary.strip() and not pages[rank].matched:
             pages[rank] = Page(summary, share)
     rerank(pages, question, ranker, max_chars=max_chars, longest=share)
-    duplicates = _Duplicates()
-    hits = [_Hit(rank, page, duplicates) for rank, page in enumerate(pages)]
+    said: set[str] = set()
+    hits = [_Hit(rank, page, said) for rank, page in enumerate(pages)]
 
     passages: list[_Passage] = []
     room = max_chars
     for hit, seed in _seeds(hits):
-        if seed in hit.taken or duplicates.has(hit.rank, hit.page.units[seed].text):
+        if seed in hit.taken or wording(hit.page.units[seed].text) in said:
             continue
         passage = _Passage(hit, seed)
         if not passage.add(seed, room):
@@ -74,11 +67,11 @@ def best_passages(
 class _Hit:
     """A page, and which of its units the passages have taken."""
 
-    def __init__(self, rank: int, page: Page, duplicates: "_Duplicates") -> None:
+    def __init__(self, rank: int, page: Page, said: set[str]) -> None:
         self.rank = rank
         self.page = page
         self.taken: set[int] = set()
-        self._duplicates = duplicates
+        self._said = said  # the wording of all that was taken, from any page
         self._bodies = [index for index, unit in enumerate(page.units) if not unit.is_heading]
         self._bodies += [len(page.units) - 1, len(page.units)]  # for a page that ends in headings
 
@@ -90,13 +83,13 @@ class _Hit:
         if not 0 <= index < len(self.page.units) or index in self.taken:
             return False
         unit = self.page.units[index]
-        is_copy = len(unit.text) >= _SHORTEST_REPEAT and self._duplicates.has(self.rank, unit.text)
+        is_copy = len(unit.text) >= _SHORTEST_REPEAT and wording(unit.text) in self._said
         return not (is_copy or unit.is_heading)
 
     def take(self, indexes: set[int]) -> None:
         for index in indexes - self.taken:
             self.taken.add(index)
-            self._duplicates.remember(self.rank, self.page.units[index].text)
+            self._said.add(wording(self.page.units[index].text))
 
 
 class _Passage:
@@ -143,37 +136,3 @@ def _seeds(hits: Sequence[_Hit]) -> Iterator[tuple[_Hit, int]]:
     for hit in hits:
         if hit.page.units and not hit.taken:
             yield hit, hit.body_from(0)
-
-
-class _Duplicates:
-    """Remembers text by its overlapping groups of letters, so small edits do not hide a copy."""
-
-    def __init__(self) -> None:
-        self._first_page: dict[str, int] = {}
-        self._numbers: set[str] = set()
-        self._exact: set[str] = set()
-
-    def remember(self, page: int, text: str) -> None:
-        """Note that `text` has been taken from `page`."""
-        letters, numbers = _read(text)
-        self._exact.add(letters)
-        self._numbers.update(numbers)
-        for shingle in grams(letters, _SHINGLE):
-            self._first_page.setdefault(shingle, page)
-
-    def has(self, page: int, text: str) -> bool:
-        """Tell whether `text` was taken before, or something very like it from another page."""
-        letters, numbers = _read(text)
-        if letters in self._exact:
-            return True
-        # The same sentence with another figure in it is another fact.
-        if not self._numbers.issuperset(numbers):
-            return False
-        shingles = grams(letters, _SHINGLE)
-        copied = sum(self._first_page.get(shingle, page) != page for shingle in shingles)
-        return copied >= _SAME_SHARE * len(shingles)
-
-
-def _read(text: str) -> tuple[str, list[str]]:
-    folded = fold(_footnote().sub("", text))
-    return folded.replace(" ", ""), _number().findall(folded)
