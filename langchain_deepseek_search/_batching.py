@@ -13,6 +13,8 @@ from deepseek_search_core.components import Job
 
 # The whole search rate at two seconds a call. The threads only wait; the core does the pacing.
 _THREADS = 200
+# As many as the core keeps open. More would only wait, and lengthen the garbage collector's pauses.
+_TASKS = 512
 # Started at once, calls would all do LangChain's bookkeeping before the first was sent, and hold up
 # every other call meanwhile.
 _START_SECONDS = 0.002
@@ -40,19 +42,18 @@ class BatchAsJob:
 
     async def abatch(self, inputs: list[Any], config: _Config = None, **kwargs: Any) -> list[Any]:
         configs, abatch = get_config_list(config, len(inputs)), super().abatch  # type: ignore[misc]
-        step = len(inputs) if configs and configs[0].get("max_concurrency") else 1
-        parts: list[asyncio.Task[list[Any]]] = []
-        try:
-            with Job().active():
-                for at in range(0, len(inputs), step):
-                    part = abatch(inputs[at : at + step], configs[at : at + step], **kwargs)
-                    parts.append(asyncio.create_task(part))
-                    await asyncio.sleep(_START_SECONDS)
-            return [output for part in await asyncio.gather(*parts) for output in part]
-        except asyncio.CancelledError:
-            for task in parts:
-                task.cancel()
-            raise
+        room, starting = asyncio.Semaphore(_TASKS), asyncio.Lock()
+
+        async def start(at: int) -> Any:
+            async with room:
+                async with starting:
+                    await asyncio.sleep(_START_SECONDS if at else 0)
+                return (await abatch([inputs[at]], configs[at], **kwargs))[0]
+
+        with Job().active():
+            if configs and configs[0].get("max_concurrency"):
+                return list(await abatch(inputs, configs, **kwargs))
+            return await asyncio.gather(*map(start, range(len(inputs))))
 
     # Every call starts with the first step. The job must not be active while the caller has one.
     def batch_as_completed(
