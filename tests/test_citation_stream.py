@@ -7,6 +7,7 @@ import pytest
 from langchain_core.documents import Document
 from llama_index.core.chat_engine import CondenseQuestionChatEngine, ContextChatEngine
 from llama_index.core.llms import CompletionResponse, MockLLM
+from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.core.query_engine import (
     CitationQueryEngine,
     RetrieverQueryEngine,
@@ -169,7 +170,9 @@ def test_a_number_that_two_responses_gave_to_different_pages_names_neither():
 @pytest.mark.parametrize("how", ["query", "chat"])
 def test_a_streamed_response_is_cited_whole_or_token_by_token(how):
     engine = CitationQueryEngine.from_args(None, retriever=Pages(), llm=Says(), streaming=True)
-    chat = CondenseQuestionChatEngine.from_defaults(engine, llm=Says())
+    # The default memory races with itself, as stream_chat writes to it from two threads.
+    memory = ChatMemoryBuffer.from_defaults()
+    chat = CondenseQuestionChatEngine.from_defaults(engine, llm=Says(), memory=memory)
     ask = engine.query if how == "query" else chat.stream_chat
     unread = ask("Why?")
     cited = llama.cite(unread, unread)
